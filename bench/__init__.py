@@ -1,0 +1,1 @@
+"""Benchmarks beside peers. `python -m bench --data DIR` prints the table of ratios."""

@@ -1,0 +1,3 @@
+from bitvec.cli import main
+
+main()

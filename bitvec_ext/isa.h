@@ -1,0 +1,144 @@
+/* All that differs between instruction sets. A `vec` is VEC_WORDS lanes of uint64 and takes C's operators. */
+#ifndef BITVEC_ISA_H
+#define BITVEC_ISA_H
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "bitvec needs a little-endian machine"
+#endif
+
+#define PRIMITIVE static inline __attribute__((always_inline))
+
+#if defined(BITVEC_AVX512)
+#include <immintrin.h>
+#define VEC_WORDS 8
+#elif defined(BITVEC_AVX2)
+#include <immintrin.h>
+#define VEC_WORDS 4
+#elif defined(BITVEC_NEON)
+#include <arm_neon.h>
+#define VEC_WORDS 2
+#else
+#define VEC_WORDS 1
+#endif
+
+#if VEC_WORDS > 1
+/* Aligned as a word only, so a vec may live anywhere: in an array, a struct or an object. */
+typedef uint64_t vec __attribute__((vector_size(8 * VEC_WORDS), aligned(8)));
+#else
+typedef uint64_t vec;
+#endif
+
+PRIMITIVE vec vec_load(const void *from) { vec v; memcpy(&v, from, sizeof v); return v; }
+PRIMITIVE void vec_store(void *to, vec v) { memcpy(to, &v, sizeof v); }
+PRIMITIVE vec vec_splat(uint64_t word) { return (vec){0} + word; }
+PRIMITIVE int popcount(uint64_t word) { return __builtin_popcountll(word); }
+PRIMITIVE int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
+PRIMITIVE int bit_length(uint64_t word) { return word ? 64 - __builtin_clzll(word) : 0; }
+PRIMITIVE void prefetch(const void *address) { __builtin_prefetch(address); }
+
+/* Three-input logic. Compilers fuse these into one instruction only some of the time. */
+#if defined(BITVEC_AVX512)
+#define TERNARY(a, b, c, truth) (vec)_mm512_ternarylogic_epi64((__m512i)a, (__m512i)b, (__m512i)c, truth)
+PRIMITIVE vec vec_xor3(vec a, vec b, vec c) { return TERNARY(a, b, c, 0x96); }
+PRIMITIVE vec vec_majority(vec a, vec b, vec c) { return TERNARY(a, b, c, 0xE8); }
+PRIMITIVE vec vec_or_xor(vec a, vec b, vec c) { return TERNARY(a, b, c, 0xF6); }
+#else
+PRIMITIVE vec vec_xor3(vec a, vec b, vec c) { return a ^ b ^ c; }
+PRIMITIVE vec vec_majority(vec a, vec b, vec c) { return (a & b) | ((a ^ b) & c); }
+PRIMITIVE vec vec_or_xor(vec a, vec b, vec c) { return a | (b ^ c); }
+#endif
+
+/* vec_popcount counts each lane. vec_signs gathers the top bit of each lane. vec_any tests for a set bit.
+   bytes_to_plane gathers one bit of each of 64 bytes; plane_to_bytes ORs it back. */
+#if defined(BITVEC_AVX512)
+PRIMITIVE vec vec_popcount(vec v) { return (vec)_mm512_popcnt_epi64((__m512i)v); }
+PRIMITIVE unsigned vec_signs(vec v) { return _mm512_movepi64_mask((__m512i)v); }
+PRIMITIVE int vec_any(vec v) { return _mm512_test_epi64_mask((__m512i)v, (__m512i)v) != 0; }
+PRIMITIVE uint64_t bytes_to_plane(const uint8_t *bytes, int bit) {
+    return _mm512_test_epi8_mask(_mm512_loadu_si512(bytes), _mm512_set1_epi8((char)(1 << bit)));
+}
+PRIMITIVE void plane_to_bytes(uint8_t *bytes, uint64_t plane, int bit) {
+    vec_store(bytes, vec_load(bytes) | (vec)_mm512_maskz_set1_epi8(plane, (char)(1 << bit)));
+}
+#elif defined(BITVEC_AVX2)
+PRIMITIVE vec vec_popcount(vec v) {
+    const __m256i counts = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const vec nibble = vec_splat(0x0F0F0F0F0F0F0F0F);
+    __m256i low = _mm256_shuffle_epi8(counts, (__m256i)(v & nibble));
+    __m256i high = _mm256_shuffle_epi8(counts, (__m256i)((v >> 4) & nibble));
+    return (vec)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
+}
+PRIMITIVE unsigned vec_signs(vec v) { return (unsigned)_mm256_movemask_pd((__m256d)v); }
+PRIMITIVE int vec_any(vec v) { return !_mm256_testz_si256((__m256i)v, (__m256i)v); }
+PRIMITIVE uint64_t bytes_to_plane(const uint8_t *bytes, int bit) {
+    uint64_t low = (uint32_t)_mm256_movemask_epi8((__m256i)(vec_load(bytes) << (7 - bit)));
+    uint64_t high = (uint32_t)_mm256_movemask_epi8((__m256i)(vec_load(bytes + 32) << (7 - bit)));
+    return low | high << 32;
+}
+#elif defined(BITVEC_NEON)
+PRIMITIVE vec vec_popcount(vec v) { return (vec)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(vcntq_u8((uint8x16_t)v)))); }
+PRIMITIVE unsigned vec_signs(vec v) { return (unsigned)(v[0] >> 63 | v[1] >> 63 << 1); }
+PRIMITIVE int vec_any(vec v) { return vmaxvq_u32((uint32x4_t)v) != 0; }
+#else
+PRIMITIVE vec vec_popcount(vec v) { return (vec)popcount(v); }
+PRIMITIVE unsigned vec_signs(vec v) { return (unsigned)(v >> 63); }
+PRIMITIVE int vec_any(vec v) { return v != 0; }
+#endif
+
+#define BYTE_LOWS 0x0101010101010101u
+#if !defined(BITVEC_AVX512)
+PRIMITIVE void plane_to_bytes(uint8_t *bytes, uint64_t plane, int bit) {
+    for (int i = 0; i < 8; i++) {
+        uint64_t eight, spread = ((plane >> 8 * i & 0xFF) * BYTE_LOWS) & 0x8040201008040201u;
+        memcpy(&eight, bytes + 8 * i, 8);
+        eight |= ((spread + 0x7F * BYTE_LOWS) >> 7 & BYTE_LOWS) << bit;
+        memcpy(bytes + 8 * i, &eight, 8);
+    }
+}
+#endif
+
+/* extract_bits packs the bits of `word` that `mask` selects into the low end. */
+#if defined(BITVEC_AVX512) || defined(BITVEC_AVX2)
+PRIMITIVE uint64_t extract_bits(uint64_t word, uint64_t mask) { return _pext_u64(word, mask); }
+#else
+PRIMITIVE uint64_t extract_bits(uint64_t word, uint64_t mask) {
+    uint64_t packed = 0;
+    if (!(mask & (mask + 1))) return word & mask;
+    for (int i = 0; mask; mask &= mask - 1, i++) packed |= (word >> lowest_bit(mask) & 1) << i;
+    return packed;
+}
+PRIMITIVE uint64_t bytes_to_plane(const uint8_t *bytes, int bit) {
+    uint64_t plane = 0, eight;
+    for (int i = 0; i < 8; i++) {
+        memcpy(&eight, bytes + 8 * i, 8);
+        plane |= ((eight >> bit & BYTE_LOWS) * 0x0102040810204080u >> 56) << 8 * i;
+    }
+    return plane;
+}
+#endif
+
+/* These builtins also ask whether the operating system saves the wide registers. */
+#if defined(__x86_64__)
+PRIMITIVE int cpu_has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+           __builtin_cpu_supports("popcnt");
+}
+PRIMITIVE int cpu_has_avx512(void) {
+    return cpu_has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+           __builtin_cpu_supports("avx512vpopcntdq");
+}
+#else
+PRIMITIVE int cpu_has_avx2(void) { return 0; }
+PRIMITIVE int cpu_has_avx512(void) { return 0; }
+#endif
+#if defined(__aarch64__)
+PRIMITIVE int cpu_has_neon(void) { return 1; }
+#else
+PRIMITIVE int cpu_has_neon(void) { return 0; }
+#endif
+
+#endif

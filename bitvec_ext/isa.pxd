@@ -1,0 +1,30 @@
+from libc.stdint cimport uint8_t, uint64_t
+
+
+cdef extern from "isa.h" nogil:
+    # Declared as an integer so that Cython passes C's operators through. Make one with vec_splat, and test
+    # one with vec_any: C has no cast from a number to a vector, nor from a vector to a truth value.
+    ctypedef uint64_t vec
+    enum: VEC_WORDS
+
+    vec vec_load(const void* source)
+    void vec_store(void* target, vec v)
+    vec vec_splat(uint64_t word)
+    vec vec_xor3(vec a, vec b, vec c)
+    vec vec_majority(vec a, vec b, vec c)
+    vec vec_or_xor(vec a, vec b, vec c)
+    vec vec_popcount(vec v)
+    unsigned vec_signs(vec v)
+    bint vec_any(vec v)
+
+    int popcount(uint64_t word)
+    int lowest_bit(uint64_t word)
+    int bit_length(uint64_t word)
+    uint64_t extract_bits(uint64_t word, uint64_t mask)
+    uint64_t bytes_to_plane(const uint8_t* sixty_four, int bit)
+    void plane_to_bytes(uint8_t* sixty_four, uint64_t plane, int bit)
+    void prefetch(const void* address)
+
+    bint cpu_has_avx2()
+    bint cpu_has_avx512()
+    bint cpu_has_neon()
