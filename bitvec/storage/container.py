@@ -43,7 +43,7 @@ def is_model_file(path: FilePath) -> bool:
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        return _has_signature(file.read(LENGTH_BYTES + len(SIGNATURE)))
+        return has_signature(file.read(LENGTH_BYTES + len(SIGNATURE)))
 
 
 def write(file: BinaryIO, description: str, arrays: Arrays) -> None:
@@ -62,7 +62,7 @@ def write(file: BinaryIO, description: str, arrays: Arrays) -> None:
 def read(path: FilePath, verify: bool, threads: int | None) -> tuple[str, Arrays]:
     """The description, and the arrays as read-only views of one map of the file."""
     with open(path, "rb") as file:
-        if not _has_signature(file.read(LENGTH_BYTES + len(SIGNATURE))):
+        if not has_signature(file.read(LENGTH_BYTES + len(SIGNATURE))):
             raise ModelFileError("is not a bitvec model file")
         content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     data_start = LENGTH_BYTES + int.from_bytes(content[:LENGTH_BYTES], "little")
@@ -88,8 +88,8 @@ def read(path: FilePath, verify: bool, threads: int | None) -> tuple[str, Arrays
     return description, arrays
 
 
-def _has_signature(start: bytes) -> bool:
-    return start[LENGTH_BYTES:] == SIGNATURE
+def has_signature(start: bytes) -> bool:
+    return start.startswith(SIGNATURE, LENGTH_BYTES)
 
 
 def _crc32(content: bytes | memoryview, so_far: int = 0) -> int:

@@ -1,0 +1,86 @@
+"""FASTA and FASTQ, parsed by dnaio, as a grid of two columns: id and sequence."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+from bitvec.readers.grid import SAMPLE_ROWS, Block, Layout, Row
+from bitvec.readers.source import Lines, Text
+from bitvec_ext.cells import Cells
+
+FASTA_START = re.compile(r"(?:#.*\n\s*)*>.*\n\s*(?:[^\s,;|]+[ \t]*(?:\n|$)|$)")
+FASTQ_START = re.compile(r"@.*\n.*\n\+")
+
+
+def starts_as_fastx(text: Text) -> bool:
+    return bool(FASTA_START.match(text.opening) or FASTQ_START.match(text.opening))
+
+
+class Fastx:
+    header: bool | None = True
+
+    def __init__(self, text: Text) -> None:
+        self._source = text.source
+        self._fastq = text.opening.startswith("@")
+        self.format = "FASTQ" if self._fastq else "FASTA"
+        blocks = text.blocks(_whole_reads if self._fastq else lambda text: text.rfind("\n>") + 1)
+        first = next(blocks)
+        self._blocks = chain([first], blocks)
+        records = islice(self._records(first), SAMPLE_ROWS)
+        self.sample = [
+            Row(0, ["id", "sequence"]),
+            *(Row(1, [record.id, record.sequence]) for record in records),
+        ]
+
+    def blocks(self, layout: Layout) -> Iterator[Callable[[], Block]]:
+        return (partial(self._parse, lines, layout) for lines in self._blocks)
+
+    def _parse(self, lines: Lines, layout: Layout) -> Block:
+        ids, sequences = [], []
+        for record in self._records(lines):
+            ids.append(record.id)
+            sequences.append(record.sequence)
+        cells = [Cells.from_list((ids, sequences)[column]) for column in layout.wanted]
+        return Block(cells[:1], cells[1] if cells[1:] else None, partial(self._place, lines))
+
+    def _records(self, lines: Lines) -> Iterator[Any]:
+        import dnaio
+
+        text, first = _trimmed(lines)
+        # dnaio takes only ASCII, so other letters in a name become escapes.
+        file = io.BytesIO(text.encode("ascii", "backslashreplace"))
+        try:
+            yield from dnaio.FastqReader(file) if self._fastq else dnaio.FastaReader(file)
+        except dnaio.FileFormatError as error:
+            place = None if error.line is None else f"line {first + error.line}"
+            raise self._source.error(error.message, place) from None
+
+    def _place(self, lines: Lines, row: int) -> str:
+        text, first = _trimmed(lines)
+        if self._fastq:
+            return f"line {first + 4 * row + 1}"
+        start = next(islice(re.finditer(r"(?m)^[^\S\n]*>", text), row, None)).start()
+        line = first + text.count("\n", 0, start)
+        return f"line {line}"
+
+
+def _trimmed(lines: Lines) -> Lines:
+    """Without the blank lines and stray spaces that dnaio refuses in FASTQ."""
+    text = lines.text.lstrip()
+    first = lines.first + lines.text.count("\n", 0, len(lines.text) - len(text))
+    while " \n" in text:
+        text = text.replace(" \n", "\n")
+    # A read may be empty, and then so is the last line of its record.
+    text = text.rstrip()
+    return Lines(text + "\n" * (2 if text.endswith("\n\n+") else bool(text)), first)
+
+
+def _whole_reads(text: str) -> int:
+    """Where the last whole record starts. A line of qualities may start with @ too, but no + comes two later."""
+    end = len(text)
+    while (end := text.rfind("\n@", 0, end)) >= 0 and not FASTQ_START.match(text, end + 1):
+        pass
+    return end + 1

@@ -1,0 +1,84 @@
+"""What the first rows of a table are (a title, a header or data), and what its column names mean."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from bitvec.readers.grid import Row, quote
+
+NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:[eE][-+][0-9]+)?")
+ID_NAMES = {
+    *("id", "ids", "identifier", "index", "key", "name", "accession", "uuid", "unnamed:_0"),
+    *("file", "filename", "file_name", "filepath", "file_path", "path", "url"),
+    *("sample", "sample_name", "sampleid", "isolate", "strain", "genome"),
+}
+# A vote on the header looks at no more columns than this.
+VOTING_COLUMNS = 200
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one column's name share."""
+    return re.sub(r"[\s_-]+", "_", name.casefold().removesuffix(".fasta").lstrip("# "))
+
+
+def is_id_name(name: str) -> bool:
+    return name_key(name) in ID_NAMES or name_key(name).endswith(("_id", ".id"))
+
+
+def is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell))
+
+
+def column_cells(rows: Sequence[Row], column: int) -> list[str]:
+    """The cells of a column that are not blank."""
+    return [row.cells[column] for row in rows if column < len(row.cells) and row.cells[column]]
+
+
+def mostly(cells: Sequence[str], test: Callable[[str], object], share: float = 0.5) -> bool:
+    return bool(cells) and sum(bool(test(cell)) for cell in cells) >= share * len(cells)
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of fields. In a tie, that of the earlier row."""
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def table_top(rows: Sequence[Row]) -> int:
+    """The first row that is no title, comment or sparse row of group names."""
+    filled = [sum(map(bool, row.cells)) for row in rows]
+    fullest = max(filled[len(rows) // 2 :])
+    widths = {len(row.cells) for row in rows[len(rows) // 2 :]}
+    for top, row in enumerate(rows[:-1]):
+        following = rows[top + 1]
+        sparse = filled[top] < fullest and filled[top] <= max(2, fullest // 2)
+        unnamed_ids = not row.cells[0] and filled[top] == fullest - 1
+        apart = row.cells[0].startswith("# ") or following.line > row.line + 1
+        misfit = len(row.cells) not in widths and (apart or header_vote(following, rows[top + 2 :]))
+        if not ((sparse and not unnamed_ids and not is_id_name(row.cells[0])) or misfit):
+            return top
+    return len(rows) - 1
+
+
+def header_vote(row: Row, below: Sequence[Row], is_value: Callable[[str], bool] = is_number) -> bool | None:
+    """True if `row` stands out from its columns, False if it is like them, None if that is not clear."""
+    unlike = alike = 0
+    for column, cell in enumerate(row.cells[:VOTING_COLUMNS]):
+        cells = column_cells(below, column)
+        if not cell:
+            continue
+        if is_value(cell) or cell in cells:
+            alike += 1
+        elif mostly(cells, is_value, 0.8) or 0 < 2 * len(set(cells)) <= len(cells):
+            unlike += 1
+        elif re.search("[0-9]", cell) and mostly(list(map(_shape, cells)), _shape(cell).__eq__):
+            alike += 1
+    return True if unlike > 2 * alike else False if alike > unlike else None
+
+
+def _shape(cell: str) -> str:
+    return re.sub("[0-9]+", "0", cell)
+
+
+def listing(names: Sequence[str]) -> str:
+    shown = ", ".join(map(quote, names[:3]))
+    return shown if len(names) <= 3 else f"{shown} and {len(names) - 3:,} more"

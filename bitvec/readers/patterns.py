@@ -1,0 +1,57 @@
+"""What reading a file gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import bitvec
+from bitvec.readers.alleles import UNKNOWN
+from bitvec.readers.task import METADATA_KEY
+from bitvec_ext.cells import Cells
+
+if TYPE_CHECKING:
+    from bitvec.identify import Identifier
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """The records of a file, or one batch of them."""
+
+    patterns: Any
+    """An array, masked where unknown; a DataFrame; a 1-D array of sequences; or (M, bytes) packed bits."""
+    numbers: NDArray[np.int64]
+    """The place of each among the file's records, from 0. Skipped records count."""
+    id_cells: list[Cells] | None
+    settings: dict[str, Any]
+    """The kind of the file and what else its index remembers."""
+    description: str
+    """How the file was read, in one line."""
+    n_skipped: int
+    """The invalid records that were skipped, in this batch and before it."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def kind(self) -> str:
+        return str(self.settings["kind"])
+
+    @cached_property
+    def ids(self) -> list[str] | None:
+        """None if the file has none."""
+        return None if self.id_cells is None else [name for cells in self.id_cells for name in cells.tolist()]
+
+    def index(self, **options: Any) -> "Identifier":
+        """An Identifier of these patterns, which remembers how they were read. `options` are its own."""
+        options = {"ids": self.ids, **options}
+        if "n_bits" in self.settings:
+            bits = {name: self.settings[name] for name in ("n_bits", "bitorder")}
+            index = bitvec.Identifier.from_bits(self.patterns, **bits, **options)
+        else:
+            missing = {"missing": UNKNOWN} if self.kind == "alleles" else {}
+            index = bitvec.Identifier(self.patterns, **missing | options)
+        index.metadata[METADATA_KEY] = self.settings
+        return index

@@ -1,0 +1,89 @@
+"""Sequences of one length, or one stretch of longer reads."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitvec.engine.checks import whole_number
+from bitvec.readers.grid import MAX_COLUMNS, Block, quote
+from bitvec.readers.headings import column_cells
+from bitvec.readers.kinds import DNA
+from bitvec.readers.list_layout import list_layout, records, usual_length
+from bitvec.readers.task import Task
+from bitvec_ext.cells import Cells, read_letters
+
+# Stands for N in a query. No stored DNA has it, so it differs even from a stored N.
+NO_BASE = ord("?")
+
+
+class Sequences:
+    def __init__(self, task: Task) -> None:
+        options, like = task.options, task.like
+        length = options.length if like is None else like.n_positions
+        if options.length not in (None, length):
+            raise task.error(f"--length is {options.length:,}, but the index has {length:,} letters")
+        self.layout = list_layout(task, "sequences", length)
+        samples = [column_cells(records(task, self.layout), column) for column in self.layout.columns]
+        self._offset = whole_number("the offset", options.offset or 0, 0, 2**31)
+        # A read goes on after its barcode. Elsewhere a longer sequence is a fault, unless the user cuts it.
+        reads = task.grid.format == "FASTQ" and like is not None
+        self._cut = reads or options.offset is not None or options.length is not None
+        if len(samples) > 1:
+            if self._cut:
+                raise task.error("sequences are joined from whole columns, with no --offset or --length")
+            self._lengths = [usual_length(cells) or 0 for cells in samples]
+            if length not in (None, sum(self._lengths)):
+                raise task.error(
+                    f"its columns hold {sum(self._lengths):,} letters, but the index has {length:,}"
+                )
+        else:
+            self._lengths = [(usual_length(samples[0]) or 0) - self._offset if length is None else length]
+        if min(self._lengths) < 1 and options.length is None:
+            raise task.error("holds no sequences" + f" longer than {self._offset:,}" * bool(self._offset))
+        self._length = whole_number("the length of a sequence", sum(self._lengths), 1, MAX_COLUMNS)
+        # An index that was built in Python has its letters as they were given, so its queries do too.
+        self._capitals = like is None or bool(task.remembered)
+        self._is_dna = (
+            bool(task.remembered.get("dna")) if like is not None else all(map(DNA.fullmatch, samples[0]))
+        )
+        self._hides_n = self._is_dna and like is not None and not task.adding
+        self._names_itself = self.layout.id_column is None and options.id_column is None
+        if self._names_itself:
+            task.notes.append("each its own id")
+
+    def decode(self, block: Block) -> NDArray[np.uint8]:
+        parts = [self._letters(block, *column) for column in zip(block.cells, self._lengths, strict=True)]
+        letters = parts[0] if len(parts) == 1 else np.hstack(parts)
+        if self._names_itself:
+            block.ids = Cells.from_letters(letters)
+        if self._hides_n:
+            letters[letters == ord("N")] = NO_BASE
+        return letters[~block.invalid] if block.first_fault else letters
+
+    def _letters(self, block: Block, cells: Cells, length: int) -> NDArray[np.uint8]:
+        letters, valid = read_letters(cells, self._offset, length, self._capitals)
+        if not self._cut:
+            valid &= cells.lengths() == length
+        block.reject(~valid, lambda row: self._fault(cells[row], length))
+        return letters
+
+    def _fault(self, cell: str, length: int) -> str:
+        if self._cut and len(cell) < self._offset + length:
+            return (
+                f"the sequence has {len(cell):,} letters, too few for {length:,} at offset {self._offset:,}"
+            )
+        if not self._cut and len(cell) != length:
+            hint = " (--offset takes a part)" if len(cell) > length else ""
+            return f"the sequence has {len(cell):,} letters, not {length:,}{hint}"
+        return f"the sequence {quote(cell)} holds a space or a letter that is not ASCII"
+
+    def join(self, pieces: list[NDArray[np.uint8]]) -> NDArray[np.bytes_]:
+        letters = np.concatenate([np.empty((0, self._length), np.uint8), *pieces])
+        return letters.view(f"S{self._length}")[:, 0]
+
+    def describe(self) -> str:
+        return f"sequences of {self._length:,} letters" + f" at offset {self._offset:,}" * self._cut
+
+    def settings(self) -> dict[str, Any]:
+        return {"kind": "sequences", "dna": self._is_dna}

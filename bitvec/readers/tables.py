@@ -1,0 +1,226 @@
+"""Allele tables and general tables, from their cells to what an Identifier takes.
+
+A table of whole numbers stays one block of numbers. Any other is text throughout, so that a column which
+happens to hold only numbers today can take a word tomorrow. Each different cell is given its meaning once.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitvec.readers.grid import Block, arrow_of, cells_of, quote
+from bitvec.readers.headings import listing
+from bitvec.readers.kinds import POSITIVE
+from bitvec.readers.meanings import AlleleMeanings, Mark, Meaning, TableMeanings, UndecidedMeanings
+from bitvec.readers.symbols import Symbols, distinct, joined, narrowed, share_a_type
+from bitvec.readers.table_layout import table_layout
+from bitvec.readers.task import Task
+from bitvec_ext.cells import BLANK, OTHER, Cells, gather, read_numbers
+
+MEANINGS = {"alleles": AlleleMeanings, "table": TableMeanings, POSITIVE: UndecidedMeanings}
+# Stands for a query's word in a column of numbers, where it can only be a mismatch. The digits are arbitrary.
+NO_NUMBER = 0x7A3C_59E1_D0B6_842F
+
+
+class Table:
+    def __init__(self, task: Task, kind: str) -> None:
+        self._task, self._kind = task, kind
+        options, like = task.options, task.like
+        self.layout = table_layout(task, kind == "alleles")
+        missing = task.remembered.get("missing", ["?"]) if options.missing is None else options.missing
+        self._missing = [str(word).strip() for word in missing]
+        self._ignore_case = options.ignore_case or bool(task.remembered.get("ignore_case"))
+        if like is not None and self._ignore_case and not task.remembered.get("ignore_case"):
+            raise task.error("--ignore-case needs an index that was made with it")
+        self._meanings = MEANINGS[kind](self._missing, self._ignore_case)
+        if like is None:
+            is_text = np.full(len(self.layout.columns), options.as_text)
+        else:
+            position_of = {name: position for position, name in enumerate(like.columns or ())}
+            is_text = np.asarray(like.text_columns)[
+                [position_of[name] for name in self.layout.names or ()] or ...
+            ]
+        # The positions that are read as numbers, and those that are read as text.
+        self._groups = {
+            text: found for text in (False, True) if (found := np.flatnonzero(is_text == text).tolist())
+        }
+        self._met_words = False
+
+    def decode(self, block: Block) -> list[Symbols]:
+        groups = [self._decode_group(block, positions, text) for text, positions in self._groups.items()]
+        return [symbols.rows(~block.invalid) for symbols in groups] if block.first_fault else groups
+
+    def _decode_group(self, block: Block, positions: list[int], text: bool) -> Symbols:
+        faults = _Faults(self._task, block, lambda column: self.layout.label(positions[column]))
+        if isinstance(block.cells, np.ndarray):
+            return self._from_array(
+                block.cells if len(self._groups) == 1 else block.cells[:, positions], faults
+            )
+        columns = [block.cells[position] for position in positions]
+        numbers = None if text or self._met_words else self._as_numbers(columns, faults)
+        return numbers or self._as_words(columns, faults)
+
+    def _from_array(self, array: NDArray[Any], faults: "_Faults") -> Symbols:
+        values, unknown = np.ma.getdata(array), np.ma.getmask(array)
+        if values.dtype.kind == "f":
+            floats, unknown = values, np.isnan(values)
+            whole = (floats == np.floor(floats)) & (np.abs(floats) <= np.float64(2**53))
+            faults.reject(~(whole | unknown), lambda *at: str(floats[at]), "is not a whole number")
+            values = np.where(whole, floats, 0).astype(np.int64)
+        return self._finished(values.view(np.uint8) if values.dtype.kind == "b" else values, unknown, faults)
+
+    def _finished(self, values: NDArray[Any], unknown: Any, faults: "_Faults") -> Symbols:
+        values = narrowed(values)
+        marked = self._meanings.marked_numbers(values)
+        if marked is not None and self._meanings.numbers_mark is Mark.UNDECIDED:
+            faults.ask(marked & ~unknown, lambda *at: str(values[at]))
+        elif marked is not None:
+            unknown = marked | unknown
+            values = narrowed(values * ~unknown)
+        return Symbols(values, unknown if unknown.any() else None)
+
+    def _as_numbers(self, columns: list[Cells], faults: "_Faults") -> Symbols | None:
+        """None if the columns hold a word and are free to be text."""
+        values, forms = read_numbers(columns)
+        unknown = forms == BLANK
+        places = np.flatnonzero(forms == OTHER)
+        if not len(places):
+            return self._finished(values.T, unknown.T, faults)
+        words, codes = distinct(arrow_of(gather(columns, places)))
+        meanings = []
+        for word in cells_of(words):
+            meanings.append(self._meanings.of(word))
+            if isinstance(meanings[-1], str) and self._task.like is None:
+                self._met_words = True
+                return None
+        numbers = [m if isinstance(m, int) else NO_NUMBER if isinstance(m, str) else 1 for m in meanings]
+        if min(numbers) < 0:
+            if max(*numbers, int(values.max())) >= 2**63:
+                return None
+            values = values.view(np.int64)  # type: ignore[assignment]
+        values.reshape(-1)[places] = np.array(numbers, values.dtype)[codes]
+
+        def where(test: Callable[[Meaning], bool]) -> NDArray[np.bool_] | None:
+            chosen = np.array(list(map(test, meanings)))
+            if not chosen.any():
+                return None
+            mask = np.zeros(values.shape, bool)
+            mask.reshape(-1)[places] = chosen[codes]
+            return mask.T
+
+        blank = self._apply_marks(where, columns, faults)
+        if self._task.adding:
+            cause = "is text, but the index holds only numbers there (make it again with --as-text)"
+            faults.reject(
+                where(lambda m: isinstance(m, str)), lambda row, column: columns[column][row], cause
+            )
+        if blank is not None:
+            unknown |= blank.T
+            values *= ~unknown
+        return self._finished(values.T, unknown.T, faults)
+
+    def _as_words(self, columns: list[Cells], faults: "_Faults") -> Symbols:
+        import pyarrow as pa
+        from pyarrow import compute
+
+        words, codes = distinct(arrow_of(gather(columns)))
+        codes = codes.reshape(len(columns), -1)
+        special = self._meanings.special_words(words)
+        meanings = [self._meanings.of(word) for word in cells_of(words.filter(special))]
+        spellings = pa.array(["" if isinstance(m, Mark) else str(m) for m in meanings], pa.string())
+
+        def where(test: Callable[[Meaning], bool]) -> NDArray[np.bool_] | None:
+            chosen = np.zeros(len(words), bool)
+            chosen[special.to_numpy(zero_copy_only=False)] = list(map(test, meanings))
+            return chosen.take(codes).T if chosen.any() else None
+
+        unknown = self._apply_marks(where, columns, faults)
+        return Symbols(codes.T, unknown, compute.replace_with_mask(words, special, spellings))
+
+    def _apply_marks(
+        self,
+        where: Callable[[Callable[[Meaning], bool]], NDArray[np.bool_] | None],
+        columns: Sequence[Cells],
+        faults: "_Faults",
+    ) -> NDArray[np.bool_] | None:
+        """Report the cells that make no sense, and return those that are unknown."""
+
+        def cell(row: int, column: int) -> str:
+            return columns[column][row]
+
+        faults.ask(where(lambda meaning: meaning is Mark.UNDECIDED), cell)
+        cause = "is not an allele number, a hash or a code for a missing allele"
+        faults.reject(where(lambda meaning: meaning is Mark.INVALID), cell, cause)
+        return where(lambda meaning: meaning is Mark.UNKNOWN)
+
+    def join(self, pieces: list[list[Symbols]]) -> Any:
+        like, names = self._task.like, self.layout.names
+        groups = []
+        for number, (text, positions) in enumerate(self._groups.items()):
+            blocks = [piece[number] for piece in pieces if len(piece[number].values)]
+            blocks = blocks or [Symbols(np.empty((0, len(positions)), np.uint8), None)]
+            as_words = text or not share_a_type(blocks)
+            if as_words and not text and like is not None:
+                raise self._task.error("holds both negative numbers and numbers past 2^63")
+            groups.append(joined(blocks, as_words))
+        self._met_words = self._met_words or (like is None and groups[0].words is not None)
+        if len(groups) == 1 and groups[0].words is None:
+            symbols = groups[0]
+            if like is None and self._kind == "alleles":
+                symbols = Symbols(symbols.values, None)  # Its index is told that 0 is missing.
+            if names is None or (like is not None and len(names) == like.n_positions):
+                return symbols.as_array()
+            if symbols.unknown is None:
+                import pandas as pd
+
+                return pd.DataFrame(symbols.values, columns=names, copy=False)
+        return self._frame(groups)
+
+    def _frame(self, groups: list[Symbols]) -> Any:
+        import pandas as pd
+
+        columns = {}
+        for positions, symbols in zip(self._groups.values(), groups, strict=True):
+            columns.update(zip(positions, symbols.as_columns(), strict=True))
+        frame = pd.DataFrame(dict(sorted(columns.items())), copy=False)
+        frame.columns = pd.RangeIndex(len(columns)) if self.layout.names is None else self.layout.names
+        return frame
+
+    def describe(self) -> str:
+        n_columns = len(self.layout.columns)
+        if self._kind == "alleles":
+            return f"alleles at {n_columns:,} {'locus' if n_columns == 1 else 'loci'}"
+        shape = f"a table of {n_columns:,} column{'s' * (n_columns != 1)}"
+        if self._task.grid.header is False:
+            return shape
+        missing = listing([word for word in self._missing if word])
+        return f"{shape} (missing: blank{missing and f', {missing}'}; letter case {'ignored' if self._ignore_case else 'counts'})"
+
+    def settings(self) -> dict[str, Any]:
+        kind = "table" if self._kind == POSITIVE and self._met_words else self._kind
+        return {"kind": kind, "missing": self._missing, "ignore_case": self._ignore_case}
+
+
+class _Faults:
+    """Turns a (rows, columns) mask of bad cells into a message about the first."""
+
+    def __init__(self, task: Task, block: Block, label: Callable[[int], str]) -> None:
+        self._task, self._block, self._label = task, block, label
+
+    def _first(self, cells: NDArray[np.bool_], row: int, text: Callable[[int, int], str]) -> str:
+        column = int(cells[row].argmax())
+        return f"{quote(text(row, column))} in {self._label(column)}"
+
+    def reject(self, cells: NDArray[np.bool_] | None, text: Callable[[int, int], str], cause: str) -> None:
+        if cells is not None:
+            self._block.reject(cells.any(axis=1), lambda row: f"{self._first(cells, row, text)} {cause}")
+
+    def ask(self, cells: NDArray[np.bool_] | None, text: Callable[[int, int], str]) -> None:
+        if cells is not None and cells.any():
+            row = int(cells.any(axis=1).argmax())
+            choice = "choose --as alleles if it means missing, or --as table if it is a value"
+            raise self._task.source.error(
+                f"has {self._first(cells, row, text)}: {choice}", self._block.place(row)
+            )

@@ -1,0 +1,256 @@
+"""What the cells of a table mean, once a parser has split them: numbers, hex digits or letters."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+cdef enum:
+    IS_NUMBER, IS_BLANK, IS_OTHER
+
+NUMBER, BLANK, OTHER = IS_NUMBER, IS_BLANK, IS_OTHER
+
+cdef uint8_t HEX_VALUES[256]
+memset(HEX_VALUES, 16, 256)
+for _digit in "0123456789abcdefABCDEF":
+    HEX_VALUES[ord(_digit)] = int(_digit, 16)
+
+
+@cython.final
+cdef class Cells:
+    """A column of UTF-8 text in Arrow's layout: cell i is data[offsets[i]:offsets[i + 1]].
+
+    Whatever reads a cell leaves out the spaces and control characters around it.
+    """
+
+    def __cinit__(self, const int32_t[::1] offsets not None, const uint8_t[::1] data not None):
+        cdef Py_ssize_t i
+        cdef int descents = 0
+        self.offsets, self.data, self.size = offsets, data, offsets.shape[0] - 1
+        for i in range(self.size):
+            descents |= offsets[i] > offsets[i + 1]
+        if self.size < 0 or descents or offsets[0] < 0 or offsets[self.size] > data.shape[0]:
+            raise ValueError("the offsets of a text column do not fit its data")
+
+    @staticmethod
+    def from_list(list texts not None):
+        cdef Py_ssize_t i, length, total = 0
+        cdef const char *start
+        for text in texts:
+            PyUnicode_AsUTF8AndSize(text, &length)
+            total += length
+        cdef Builder built = Builder(len(texts), total)
+        for i in range(len(texts)):
+            start = PyUnicode_AsUTF8AndSize(texts[i], &length)
+            built.append(Cell(<const uint8_t *> start, length))
+        return built.finish()
+
+    @staticmethod
+    def from_letters(const uint8_t[:, ::1] letters not None):
+        cdef Builder built = Builder(letters.shape[0], letters.shape[0] * letters.shape[1])
+        for i in range(letters.shape[0]):
+            built.append(Cell(&letters[i, 0], letters.shape[1]))
+        return built.finish()
+
+    def __len__(self):
+        return self.size
+
+    def __getitem__(self, Py_ssize_t row):
+        if not 0 <= row < self.size:
+            raise IndexError(row)
+        cdef Cell cell = cell_at(self, row)
+        return PyUnicode_DecodeUTF8(<const char *> cell.start, cell.length, NULL)
+
+    def tolist(self):
+        cdef Cell cell
+        texts = []
+        for row in range(self.size):
+            cell = cell_at(self, row)
+            texts.append(PyUnicode_DecodeUTF8(<const char *> cell.start, cell.length, NULL))
+        return texts
+
+    def buffers(self):
+        return np.asarray(self.offsets), np.asarray(self.data)
+
+    def lengths(self):
+        cdef int32_t[::1] lengths = np.empty(self.size, np.int32)
+        for row in range(self.size):
+            lengths[row] = cell_at(self, row).length
+        return np.asarray(lengths)
+
+    def take(self, const int64_t[::1] rows not None):
+        """The cells of `rows`. A negative row gives an empty cell."""
+        cdef Py_ssize_t i, total = 0
+        for i in range(rows.shape[0]):
+            if rows[i] >= self.size:
+                raise IndexError(rows[i])
+            if rows[i] >= 0:
+                total += cell_at(self, rows[i]).length
+        cdef Builder built = Builder(rows.shape[0], total)
+        for i in range(rows.shape[0]):
+            built.append(cell_at(self, rows[i]) if rows[i] >= 0 else Cell(NULL, 0))
+        return built.finish()
+
+
+@cython.final
+cdef class Builder:
+    """Room for at most so many cells and bytes."""
+
+    cdef int32_t[::1] offsets
+    cdef uint8_t[::1] data
+    cdef Py_ssize_t size
+
+    def __cinit__(self, Py_ssize_t n_cells, Py_ssize_t n_bytes):
+        if n_bytes > INT32_MAX:
+            raise ValueError(f"one batch holds {n_bytes:,} bytes of text; the limit is {INT32_MAX:,}")
+        self.offsets = np.empty(n_cells + 1, np.int32)
+        self.data = np.empty(n_bytes, np.uint8)
+        self.offsets[0] = 0
+
+    cdef inline void append(self, Cell cell) noexcept nogil:
+        cdef int32_t used = self.offsets[self.size]
+        if cell.length:
+            memcpy(&self.data[used], cell.start, cell.length)
+        self.size += 1
+        self.offsets[self.size] = used + cell.length
+
+    cdef Cells finish(self):
+        return Cells(self.offsets[: self.size + 1], self.data)
+
+
+@cython.final
+cdef class Columns:
+    """Columns of one length, which can be walked with the GIL released."""
+
+    cdef tuple owned
+    cdef size_t[::1] addresses
+    cdef Py_ssize_t width, height
+
+    def __cinit__(self, columns):
+        cdef Cells column
+        cdef Py_ssize_t j
+        self.owned = tuple(columns)
+        self.width, self.height = len(self.owned), len(self.owned[0])
+        self.addresses = np.empty(self.width, np.uintp)
+        for j, column in enumerate(self.owned):
+            if len(column) != self.height:
+                raise ValueError("columns differ in length")
+            self.addresses[j] = <size_t> <void *> column
+
+    cdef inline Cell cell(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil:
+        return cell_at(<Cells> <void *> self.addresses[column], row)
+
+
+def blank_rows(columns):
+    """Which rows have nothing in any of the columns."""
+    cdef Columns table = Columns(columns)
+    cdef uint8_t[::1] blank = np.empty(table.height, np.uint8)
+    cdef Py_ssize_t row, column
+    with nogil:
+        for row in range(table.height):
+            column = 0
+            while column < table.width and not table.cell(column, row).length:
+                column += 1
+            blank[row] = column == table.width
+    return np.asarray(blank).view(bool)
+
+
+cdef inline uint8_t read_number(Cell cell, uint64_t *number) noexcept nogil:
+    cdef uint64_t value = 0
+    cdef uint8_t digit
+    cdef Py_ssize_t i
+    number[0] = 0
+    if cell.length == 0:
+        return IS_BLANK
+    if cell.length > 20 or (cell.start[0] == c"0" and cell.length > 1):
+        return IS_OTHER
+    for i in range(cell.length):
+        digit = cell.start[i] - c"0"
+        if digit > 9 or (i == 19 and value > (~(<uint64_t> 0) - digit) // 10):
+            return IS_OTHER
+        value = 10 * value + digit
+    number[0] = value
+    return IS_NUMBER
+
+
+def read_numbers(columns):
+    """The value and the form of each cell, both (columns, rows). A NUMBER is plain digits with no 0 in front."""
+    cdef Columns table = Columns(columns)
+    cdef uint64_t[:, ::1] values = np.empty((table.width, table.height), np.uint64)
+    cdef uint8_t[:, ::1] forms = np.empty((table.width, table.height), np.uint8)
+    cdef Py_ssize_t row, column
+    with nogil:
+        for column in range(table.width):
+            for row in range(table.height):
+                forms[column, row] = read_number(table.cell(column, row), &values[column, row])
+    return np.asarray(values), np.asarray(forms)
+
+
+def gather(columns, const int64_t[::1] places=None):
+    """As one column, the cells at `places` of the flattened (columns, rows) table, or else all of them."""
+    cdef Columns table = Columns(columns)
+    cdef Py_ssize_t i, row, column, total = 0, n_cells = table.width * table.height
+    cdef Builder built
+    if places is None:
+        built = Builder(n_cells, sum([(<Cells> cells).data.shape[0] for cells in table.owned]))
+        with nogil:
+            for column in range(table.width):
+                for row in range(table.height):
+                    built.append(table.cell(column, row))
+        return built.finish()
+    for i in range(places.shape[0]):
+        if not 0 <= places[i] < n_cells:
+            raise IndexError(places[i])
+        total += table.cell(places[i] // table.height, places[i] % table.height).length
+    built = Builder(places.shape[0], total)
+    for i in range(places.shape[0]):
+        built.append(table.cell(places[i] // table.height, places[i] % table.height))
+    return built.finish()
+
+
+def read_hex(Cells cells not None, Py_ssize_t n_digits):
+    """The bytes of each cell, and whether it is `n_digits` hex digits, after an optional 0x."""
+    cdef uint8_t[:, ::1] packed = np.zeros((cells.size, (n_digits + 1) // 2), np.uint8)
+    cdef uint8_t[::1] valid = np.zeros(cells.size, np.uint8)
+    cdef Py_ssize_t row, i
+    cdef uint8_t high, low, seen
+    cdef Cell cell
+    with nogil:
+        for row in range(cells.size):
+            cell = cell_at(cells, row)
+            if cell.length > 2 and cell.start[0] == c"0" and cell.start[1] | 32 == c"x":
+                cell = Cell(cell.start + 2, cell.length - 2)
+            if cell.length != n_digits:
+                continue
+            seen = 0
+            for i in range(0, n_digits, 2):
+                high = HEX_VALUES[cell.start[i]]
+                low = HEX_VALUES[cell.start[i + 1]] if i + 1 < n_digits else 0
+                packed[row, i >> 1] = high << 4 | low
+                seen |= high | low
+            valid[row] = seen < 16
+    return np.asarray(packed), np.asarray(valid).view(bool)
+
+
+def read_letters(Cells cells not None, size_t offset, size_t length, bint capitals):
+    """`length` bytes of each cell from `offset`, and whether they are all there and visible ASCII."""
+    cdef uint8_t[:, ::1] letters = np.zeros((cells.size, length), np.uint8)
+    cdef uint8_t[::1] valid = np.zeros(cells.size, np.uint8)
+    cdef uint8_t letter, strange, shift = 32 * capitals
+    cdef Py_ssize_t row
+    cdef size_t i
+    cdef Cell cell
+    with nogil:
+        for row in range(cells.size):
+            cell = cell_at(cells, row)
+            if <size_t> cell.length < offset or cell.length - offset < length:
+                continue
+            strange = 0
+            for i in range(length):
+                letter = cell.start[offset + i]
+                strange |= <uint8_t> (letter - 33) > 93
+                letters[row, i] = letter - (shift if <uint8_t> (letter - c"a") < 26 else 0)
+            valid[row] = not strange
+    return np.asarray(letters), np.asarray(valid).view(bool)

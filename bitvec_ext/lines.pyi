@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from bitvec_ext.cells import Cells
+
+def join_rows(fields: list[Cells | NDArray[np.int64]], csv: bool) -> bytes: ...
