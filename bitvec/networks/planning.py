@@ -1,0 +1,127 @@
+"""Chooses a perceptron's sizes: by the predictor at first, then by the error measured on the real patterns."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitvec.encoding.damage import damage
+from bitvec.encoding.states import States, equal_rows
+from bitvec.engine.synapses import row_words
+from bitvec.networks.weights import table_bytes
+from bitvec.theory.design import Design
+from bitvec.theory.laws import Floats
+from bitvec.theory.proximity import ProximityPredictor
+from bitvec.theory.sizing import (
+    UnreachableError,
+    key_length,
+    one_state_each,
+    size_perceptron,
+    smallest_design,
+)
+
+# Measurement alone enlarges a table up to this size.
+MOST_GROWN_BYTES = 256 * 10**6
+SAMPLE_QUERIES, SAMPLE_CELLS = 2000, 2**21
+
+
+class Target(NamedTuple):
+    distortion: float
+    error_rate: float
+    proximity: Floats | None
+
+
+def first_design(
+    like: Design, n_patterns: int, target: Target, n_outputs: int | None, n_output_states: int | None
+) -> Design:
+    """`like` with the output sizes that were given, and the rest predicted for independent uniform patterns."""
+    if n_output_states is not None:
+        length = n_outputs or key_length(-(-n_patterns // like.n_members), n_output_states)
+        return replace(like, n_outputs=length, n_output_states=n_output_states)
+    try:
+        if target.proximity is None:
+            return size_perceptron(
+                n_patterns,
+                like.n_inputs,
+                like.n_states,
+                distortion=target.distortion,
+                error_rate=target.error_rate,
+                kind=like.kind,
+                binarized=like.binarized,
+                n_outputs=n_outputs,
+                n_members=like.n_members,
+            )
+        predictor = ProximityPredictor(target.proximity, target.distortion)
+        return smallest_design(
+            like, n_patterns, lambda design: predictor.error(design, n_patterns), target.error_rate, n_outputs
+        )
+    except UnreachableError:
+        return one_state_each(replace(like, n_outputs=n_outputs or 1), n_patterns)
+
+
+def larger_design(design: Design, n_patterns: int, n_outputs: int | None) -> Design | None:
+    """Twice the output states, unless the design is already exact or that would be too large."""
+    exact = one_state_each(replace(design, n_outputs=n_outputs or 1), n_patterns)
+    states = 2 * design.n_output_states
+    length = n_outputs or key_length(-(-n_patterns // design.n_members), states)
+    if design.binarized:  # The padding of a row of bits is there anyway.
+        states = 64 * row_words(length * states >> design.phase) // length << design.phase
+    larger = replace(design, n_outputs=length, n_output_states=states)
+    if larger.n_columns >= exact.n_columns:
+        larger = exact
+    return None if larger == design or design.n_members * table_bytes(larger) > MOST_GROWN_BYTES else larger
+
+
+class Trial:
+    """Damaged copies of a sample of the patterns, which are stored from `first_row` on."""
+
+    def __init__(self, patterns: States, first_row: int, phase: bool, target: Target) -> None:
+        count, length = patterns.values.shape
+        size = min(SAMPLE_QUERIES, 8 * count, max(100, SAMPLE_CELLS // length))
+        rng = np.random.default_rng(0)
+        self.patterns, self.first_row, self.target = patterns, first_row, target
+        self.rows = rng.choice(count, size, replace=size > count)
+        sample = patterns.take(self.rows).array()
+        self.queries = damage(
+            sample, patterns.n_states, target.distortion, phase=phase, proximity=target.proximity, seed=rng
+        )
+
+    def error(self, predict_rows: Callable[[NDArray[Any]], NDArray[np.int64]]) -> float:
+        """The share of the queries that are answered with neither their pattern nor a copy of it."""
+        found = predict_rows(self.queries) - self.first_row
+        wrong = np.flatnonzero(found != self.rows)
+        named = wrong[found[wrong] >= 0]
+        return (len(wrong) - int(equal_rows(self.patterns, found[named], self.rows[named]).sum())) / len(
+            found
+        )
+
+    def refutes(self, error: float) -> bool:
+        """Whether an error is too far above the target to be the luck of the sample."""
+        expected = self.target.error_rate * len(self.rows)
+        return error * len(self.rows) > expected + 3 * math.sqrt(expected) + 1
+
+    def fit_until_met(
+        self, design: Design, n_patterns: int, n_outputs: int | None, fit: Callable[[Design], float]
+    ) -> None:
+        """Call `fit`, which returns the measured error, on larger designs until one meets the target."""
+        error = fit(design)
+        if not self.refutes(error):
+            return
+        while error > self.target.error_rate and (larger := larger_design(design, n_patterns, n_outputs)):
+            design = larger
+            error = fit(design)
+        self.warn_if_missed(error, design, n_patterns)
+
+    def warn_if_missed(self, error: float, design: Design, n_patterns: int) -> None:
+        if self.refutes(error) and design.n_members * design.output_axes < n_patterns:
+            warnings.warn(
+                f"{error:.1%} of these patterns are misidentified at distortion {self.target.distortion:.2g}, "
+                f"against a target of {self.target.error_rate:.2%}. They are more alike than random ones: set "
+                f"n_output_states above {design.n_output_states:,}, or use bitvec.Identifier, which is exact",
+                RuntimeWarning,
+                stacklevel=5,
+            )
