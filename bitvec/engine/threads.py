@@ -34,15 +34,17 @@ def run_ranges(
     threads: int | None = None,
     progress: Progress | None = None,
     step: int = 1,
+    first: int | None = None,
 ) -> None:
     """Call `kernel(start, stop)` on disjoint ranges that cover range(total), each a multiple of `step` long.
 
     Ranges grow until one takes about RANGE_SECONDS. A kernel whose cost for an item varies widely may stop
-    early and return the index that it reached; it is then called again for the rest.
+    early and return the index that it reached; it is then called again for the rest. The first range
+    runs alone, to learn the cost; `first` gives it a length other than `step`.
     """
     n_threads = thread_count(threads)
-    if total > step:
-        _Ranges(kernel, total, step, n_threads, progress).run()
+    if total > (first or step):
+        _Ranges(kernel, total, step, first or step, n_threads, progress).run()
         return
     start = 0
     while start < total:
@@ -57,6 +59,7 @@ class _Ranges:
         kernel: Callable[[int, int], int | None],
         total: int,
         step: int,
+        first: int,
         n_threads: int,
         progress: Progress | None,
     ) -> None:
@@ -64,7 +67,7 @@ class _Ranges:
         self.n_threads, self.progress = n_threads, progress
         self.lock = threading.Lock()
         self.handed_out = self.done = 0
-        self.length = step
+        self.length = first
         self.item_seconds = 0.0
         self.unfinished: list[tuple[int, int]] = []
         self.errors: list[BaseException] = []
@@ -121,5 +124,7 @@ class _Ranges:
             # Ranges shorten towards the end, so that the threads finish together.
             share = (self.total - start) // (2 * self.n_threads)
             length = min(length, max(share, int(WORTH_A_THREAD_SECONDS / self.item_seconds)))
-        self.handed_out = min(self.total, start + max(1, length // self.step) * self.step)
+        if start:
+            length = max(1, length // self.step) * self.step
+        self.handed_out = min(self.total, start + length)
         return start, self.handed_out

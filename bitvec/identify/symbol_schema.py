@@ -1,0 +1,207 @@
+"""The schema of arrays and DataFrames, whose columns each hold numbers or texts."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bitvec.engine import isa
+from bitvec.identify.cells import (
+    FOREIGN,
+    Array,
+    Cells,
+    checked_array,
+    checked_starts,
+    common_dtype,
+    is_pandas,
+)
+from bitvec.identify.schema import Schema, as_rows
+from bitvec.identify.symbols import HUGE, NEGATIVE, NUMBER, TEXT, UNSEEN, Coded, Coder, Symbol, listed_missing
+from bitvec.storage import State
+
+# A frame with fewer rows is coded cell by cell, which beats pandas' cost for each column.
+FEW_ROWS = 64
+
+
+@dataclass(frozen=True)
+class SymbolSchema(Schema):
+    kind = "symbols"
+    columns: tuple[str | int, ...] | None
+    coder: Coder
+    traits: Array
+    """The OR of the traits of each column's stored cells."""
+
+    @classmethod
+    def blank(cls, patterns: Any, missing: tuple[Symbol, ...]) -> "SymbolSchema":
+        """A schema with the columns of these patterns and no symbols yet."""
+        columns = None
+        if is_pandas(patterns, "DataFrame"):
+            columns = checked_names(patterns.columns.tolist())
+        first = (
+            patterns[:1]
+            if isinstance(patterns, list | tuple) and patterns and np.ndim(patterns[0])
+            else patterns
+        )
+        shape = np.shape(first)
+        if len(shape) != 2:
+            raise ValueError(f"patterns must be strings or have the shape (patterns, positions), not {shape}")
+        return cls(shape[1], columns, Coder(missing, {}), np.broadcast_to(np.uint8(0), shape[1]))
+
+    @cached_property
+    def plain_dtypes(self) -> frozenset[np.dtype[Any]]:
+        """The types whose every value can stand for itself."""
+        present = int(np.bitwise_or.reduce(self.traits))
+        codes = "BHI" + ("" if present & HUGE else "bhilq") + ("" if present & NEGATIVE else "LQ")
+        return frozenset() if present & TEXT else frozenset(map(np.dtype, codes))
+
+    def encode(self, queries: Any) -> Cells:
+        if type(queries) is np.ndarray and queries.dtype in self.plain_dtypes and queries.flags.aligned:
+            values = as_rows(queries, self.n_positions, "positions")
+            unknown = self.coder.marked_missing(values) if self.coder.missing else None
+            return Cells(values, unknown)
+        values, traits = self.code(queries, learn=False)
+        self.refuse_mixed(column_traits(traits))
+        flags = (traits == 0).view(np.uint8)
+        clashing = UNSEEN | (self.traits & NEGATIVE) << 1 | (self.traits & HUGE) >> 1
+        flags |= (traits & clashing).astype(bool) * np.uint8(FOREIGN)
+        return Cells(values, flags if flags.any() else None)
+
+    def learn(self, patterns: Any) -> tuple["SymbolSchema", Cells]:
+        values, traits = self.code(patterns, learn=True)
+        combined = self.refuse_mixed(column_traits(traits))
+        for j in np.flatnonzero(combined & (NEGATIVE | HUGE) == NEGATIVE | HUGE)[:1]:
+            raise ValueError(
+                f"column {self.name(j)} would hold both negative numbers and numbers from 2^63 up: "
+                "give it one 64-bit type"
+            )
+        schema = self if np.array_equal(combined, self.traits) else replace(self, traits=combined)
+        complete = not traits.size or (traits[:1] if traits.strides[0] == 0 else traits).all()
+        return schema, Cells(values, None if complete else (traits == 0).view(np.uint8))
+
+    @contextmanager
+    def learning(self) -> Iterator[None]:
+        n_texts = len(self.coder.vocabulary)
+        try:
+            yield
+        except BaseException:
+            self.coder.forget_since(n_texts)
+            raise
+
+    def refuse_mixed(self, traits: Array) -> Array:
+        combined: Array = self.traits | traits
+        for j in np.flatnonzero(combined & (NUMBER | TEXT) == NUMBER | TEXT)[:1]:
+            if not self.traits[j]:
+                raise TypeError(f"column {self.name(j)} mixes numbers and text")
+            held, given = ("text", "numbers") if self.traits[j] & TEXT else ("numbers", "text")
+            raise TypeError(
+                f"column {self.name(j)} holds {held} in the index, but these patterns have {given} there"
+            )
+        return combined
+
+    def name(self, position: int) -> str:
+        return str(position) if self.columns is None else repr(self.columns[position])
+
+    def code(self, patterns: Any, learn: bool) -> Coded:
+        if is_pandas(patterns, "Series"):
+            by_name = self.columns is not None and not is_pandas(patterns.index, "RangeIndex")
+            patterns = patterns.to_frame().T if by_name else patterns.to_numpy(object)
+        if is_pandas(patterns, "DataFrame"):
+            return self.code_frame(patterns, learn)
+        if isinstance(patterns, str | bytes):
+            raise TypeError("this index holds rows of symbols, not sequences: give an array or a DataFrame")
+        array = np.asarray(patterns)
+        if isinstance(patterns, list | tuple) and array.dtype.kind not in "biu":
+            # NumPy would round large integers to floats, or turn numbers into text.
+            array = np.array(patterns, object)
+        array = as_rows(array, self.n_positions, "positions")
+        unknown = np.ma.getmaskarray(patterns).reshape(array.shape) if np.ma.is_masked(patterns) else None
+        return self.coder.code(array, unknown, learn)
+
+    def code_frame(self, frame: Any, learn: bool) -> Coded:
+        names = frame.columns.tolist()
+        if self.columns is None or tuple(names) == self.columns:
+            as_rows(np.empty((0, len(names))), self.n_positions, "columns")
+            return self.code_columns(frame, learn)
+        checked_names(names)
+        places = frame.columns.get_indexer(list(self.columns))
+        shared = np.flatnonzero(places >= 0)
+        if not len(shared):
+            raise ValueError(
+                f"no columns are shared: the index has {self.columns[0]!r}..., and these are {names[:3]}..."
+            )
+        coded = self.code_columns(frame.iloc[:, places[shared]], learn)
+        if len(shared) == self.n_positions:
+            return coded
+        aligned = Coded(
+            *(np.zeros((len(frame), self.n_positions), array.dtype, order="F") for array in coded)
+        )
+        aligned.values[:, shared], aligned.traits[:, shared] = coded
+        return aligned
+
+    def code_columns(self, frame: Any, learn: bool) -> Coded:
+        dtypes = set(frame.dtypes.tolist())
+        if len(dtypes) == 1 and isinstance(next(iter(dtypes)), np.dtype):
+            return self.coder.code(frame.to_numpy(), None, learn)
+        if len(frame) < FEW_ROWS:
+            return self.coder.code(frame.to_numpy(object), None, learn)
+        columns = [self.code_column(column, learn) for _, column in frame.items()]
+        values = [column.values for column in columns]
+        return Coded(
+            np.stack(values, dtype=common_dtype(values), casting="unsafe").T,
+            np.stack([column.traits for column in columns]).T,
+        )
+
+    def code_column(self, column: Any, learn: bool) -> Coded:
+        if isinstance(column.dtype, np.dtype):
+            return self.coder.code(column.to_numpy(), None, learn)
+        if column.dtype.kind in "iuf":
+            numbers = column.to_numpy(getattr(column.dtype, "numpy_dtype", None), na_value=0)
+            return self.coder.code(numbers, column.isna().to_numpy(), learn)
+        # Categorical or Arrow text: code each distinct value once. A null has the place -1, the last.
+        places, distinct = column.factorize()
+        coded = self.coder.code(np.append(distinct.to_numpy(object), [None]), None, learn)
+        return Coded(coded.values[places], coded.traits[places])
+
+    @property
+    def n_bytes(self) -> int:
+        return self.coder.n_bytes + self.traits.nbytes
+
+    def state(self) -> State:
+        texts, starts = isa.search.pack_texts(list(self.coder.vocabulary))
+        return {
+            "columns": None if self.columns is None else list(self.columns),
+            "missing": list(self.coder.missing),
+            "traits": np.ascontiguousarray(self.traits),
+            "texts": texts,
+            "text_starts": starts,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "SymbolSchema":
+        traits = checked_array("column traits", state["traits"], np.uint8, None)
+        data = checked_array("texts", state["texts"], np.uint8, None)
+        starts = checked_starts("text starts", state["text_starts"], None, len(data))
+        texts = isa.search.unpack_texts(data, starts, np.arange(len(starts) - 1))
+        vocabulary = {text: code for code, text in enumerate(texts)}
+        columns = None if state["columns"] is None else checked_names(state["columns"])
+        if len(vocabulary) != len(texts) or (columns is not None and len(columns) != len(traits)):
+            raise ValueError("the saved columns and texts do not agree")
+        return cls(len(traits), columns, Coder(listed_missing(state["missing"]), vocabulary), traits)
+
+
+def column_traits(traits: Array) -> Array:
+    combined: Array = np.bitwise_or.reduce(traits[:1] if traits.strides[0] == 0 else traits, axis=0)
+    return combined & (NUMBER | NEGATIVE | HUGE | TEXT)
+
+
+def checked_names(names: list[Any]) -> tuple[str | int, ...]:
+    for name in names:
+        if not isinstance(name, str | int):
+            raise TypeError(f"column names must be strings or integers, not {name!r}")
+    if len(set(names)) < len(names):
+        raise ValueError(f"column {Counter(names).most_common(1)[0][0]!r} appears more than once")
+    return tuple(names)

@@ -1,0 +1,173 @@
+"""Numbers and texts to 64-bit values, such that two different symbols never count as equal.
+
+A cell's traits say what its value stands for. Equal bits can be a text's code, a negative number or a number
+past 2^63, so a column keeps to one of those, and a query's cell of another is told apart by its traits.
+"""
+
+import math
+import sys
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from itertools import islice
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bitvec.engine import isa
+from bitvec.identify.cells import Array
+
+NUMBER, NEGATIVE, HUGE, TEXT, UNSEEN = 1, 2, 4, 8, 16
+LARGEST_EXACT_FLOAT = 2**53
+CELLS_AT_ONCE = 1 << 20
+BYTES_A_CODE = 40  # an int object, and the allocator's rounding of its text
+
+Symbol = str | int | float
+
+
+class Coded(NamedTuple):
+    values: Array
+    traits: Array
+    """Of each cell; 0 where it is unknown."""
+
+
+def listed_missing(missing: Any) -> tuple[Symbol, ...]:
+    """The `missing` argument as plain values, less None and NaN, which are always missing."""
+    values = missing if np.iterable(missing) and not isinstance(missing, str | bytes) else [missing]
+    plain = [
+        value.item() if isinstance(value, np.generic) else value for value in values if not is_null(value)
+    ]
+    for value in plain:
+        if not isinstance(value, str | bytes | int | float):
+            raise TypeError(f"missing values must be numbers or strings, not {value!r}")
+    return tuple(value.decode() if isinstance(value, bytes) else value for value in plain)
+
+
+def is_null(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating):
+        return math.isnan(cell)
+    pandas = sys.modules.get("pandas")
+    return (
+        cell is None
+        or cell is np.ma.masked
+        or (pandas is not None and (cell is pandas.NA or cell is pandas.NaT))
+    )
+
+
+def not_a_symbol(number: Any) -> ValueError:
+    return ValueError(f"{number} is not a symbol: a float must be a whole number no larger than 2^53")
+
+
+@dataclass
+class Coder:
+    missing: tuple[Symbol, ...]
+    vocabulary: dict[str, int]
+    """The code of each stored text. It only grows, so earlier snapshots can share it."""
+    _n_weighed: int = 0
+    _text_bytes: int = 0
+
+    @property
+    def n_bytes(self) -> int:
+        """The vocabulary as Python holds it. Only texts that are new since the last call are weighed."""
+        newest = list(islice(reversed(self.vocabulary), len(self.vocabulary) - self._n_weighed))
+        self._n_weighed += len(newest)
+        self._text_bytes += sum(map(sys.getsizeof, newest)) + len(newest) * BYTES_A_CODE
+        return self._text_bytes + sys.getsizeof(self.vocabulary)
+
+    @cached_property
+    def missing_texts(self) -> frozenset[str]:
+        return frozenset(value for value in self.missing if isinstance(value, str))
+
+    @cached_property
+    def missing_numbers(self) -> tuple[int | float, ...]:
+        numbers = [value for value in self.missing if not isinstance(value, str)]
+        return tuple(
+            int(value) if isinstance(value, int) or value.is_integer() else value for value in numbers
+        )
+
+    def forget_since(self, n_texts: int) -> None:
+        """Drop the texts that a failed `add` taught."""
+        while len(self.vocabulary) > n_texts:
+            self.vocabulary.popitem()
+        self._n_weighed = self._text_bytes = 0
+
+    def marked_missing(self, numbers: Array) -> Array | None:
+        """Where the numbers are among the missing values; None if no number is missing."""
+        marked = None
+        for value in self.missing_numbers:
+            if isinstance(value, int) or numbers.dtype.kind == "f":
+                marked = numbers == value if marked is None else marked | (numbers == value)
+        return marked
+
+    def code(self, cells: Array, unknown: Array | None, learn: bool) -> Coded:
+        """Code an array of any shape and type. `unknown` marks cells to pass over."""
+        if cells.dtype.kind in "biuf":
+            return self.code_numbers(cells, unknown)
+        if cells.dtype.kind not in "OSUT":
+            raise TypeError(f"symbols must be integers or strings, not {cells.dtype}")
+        values, traits = np.empty(cells.shape, np.uint64), np.empty(cells.shape, np.uint8)
+        step = max(1, CELLS_AT_ONCE // math.prod(cells.shape[1:]))
+        for start in range(0, len(cells), step):
+            part = slice(start, start + step)
+            objects = cells[part].astype(object)
+            if unknown is not None:
+                objects[unknown[part]] = None
+            coded = isa.search.code_objects(
+                objects.ravel().tolist(), self.vocabulary, self.missing_texts, learn, self.as_symbol
+            )
+            values[part], traits[part] = (array.reshape(objects.shape) for array in coded)
+        return Coded(values.astype(np.min_scalar_type(values.max(initial=0)), copy=False), traits)
+
+    def code_numbers(self, numbers: Array, unknown: Array | None) -> Coded:
+        numbers = np.require(
+            numbers, np.uint8 if numbers.dtype.kind == "b" else numbers.dtype.newbyteorder("="), "A"
+        )
+        if numbers.dtype.kind == "f":
+            numbers = numbers.astype(np.promote_types(numbers.dtype, np.float64), copy=False)
+        for marked in (
+            self.marked_missing(numbers),
+            np.isnan(numbers) if numbers.dtype.kind == "f" else None,
+        ):
+            if marked is not None:
+                unknown = marked if unknown is None else unknown | marked
+        if numbers.dtype.kind == "f":
+            assert unknown is not None
+            numbers = whole_numbers(numbers, unknown)
+        traits: Array = np.broadcast_to(np.uint8(NUMBER), numbers.shape)
+        if numbers.dtype.kind == "i" and numbers.min(initial=0) < 0:
+            traits = (numbers < 0) * np.uint8(NEGATIVE) | traits
+        elif numbers.dtype == np.uint64 and numbers.max(initial=0) >= 2**63:
+            traits = (numbers >= 2**63) * np.uint8(HUGE) | traits
+        return Coded(numbers, traits if unknown is None else traits * ~unknown)
+
+    def as_symbol(self, cell: Any) -> str | int | None:
+        if type(cell) is not int:
+            if isinstance(cell, str):
+                return str.__str__(cell)
+            if isinstance(cell, bytes):
+                return cell.decode()
+            if is_null(cell):
+                return None
+            if not isinstance(cell, Real | Decimal | np.bool_):
+                raise TypeError(f"symbols must be integers or strings, not {cell!r}")
+        if cell in self.missing_numbers:
+            return None
+        if (isinstance(cell, float | np.floating) and abs(float(cell)) > LARGEST_EXACT_FLOAT) or cell != int(
+            cell
+        ):
+            raise not_a_symbol(cell)
+        if not -(2**63) <= int(cell) < 2**64:
+            raise ValueError(f"{cell} does not fit in 64 bits: give such symbols as strings")
+        return int(cell)
+
+
+def whole_numbers(floats: Array, unknown: Array) -> Array:
+    floats = np.where(unknown, 0, floats)
+    largest = max(floats.max(initial=0), -floats.min(initial=0))
+    if largest > LARGEST_EXACT_FLOAT:
+        raise not_a_symbol(floats[abs(floats) > LARGEST_EXACT_FLOAT][0])
+    numbers: Array = floats.astype(np.int32 if largest < 2**31 else np.int64)
+    if (numbers != floats).any():
+        raise not_a_symbol(floats[numbers != floats][0])
+    return numbers

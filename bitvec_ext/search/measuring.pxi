@@ -1,0 +1,152 @@
+# Real distances: a strip of patterns at a time, dropped as soon as all of them are past the limit.
+
+cdef void report(
+    const Segment* segment, const Probe* probe, Collector* collector, Py_ssize_t first, uint32_t lanes,
+    const uint64_t* distances,
+) noexcept nogil:
+    """Offer those of the measured patterns in `lanes` that are live and overlap the query enough."""
+    cdef const Store* store = &segment.store
+    cdef const Request* request = collector.request
+    cdef const uint64_t* known
+    cdef Py_ssize_t slot, position, distance, compared, n_known, w
+    while lanes:
+        slot, distance = first + lowest_bit(lanes), distances[lowest_bit(lanes)]
+        lanes &= lanes - 1
+        if slot >= store.n_patterns or distance > collector.limit:
+            continue
+        position = store.first_position + (slot if store.ranks == NULL else store.ranks[slot])
+        if collector.matrix_row != NULL:
+            collector.matrix_row[position] = distance
+            continue
+        if store.live != NULL and not (store.live[slot >> 3] >> (slot & 7)) & 1:
+            continue
+        compared, n_known = probe.n_known, segment.alphabet.n_positions
+        if store.incomplete:
+            known = pattern_at(store, slot) + store.n_planes * BLOCK
+            compared = n_known = 0
+            for w in range(store.n_words):
+                compared += popcount(known[w * word_stride(store)] & probe.known[w])
+                n_known += popcount(known[w * word_stride(store)])
+        if compared < collector.min_compared:
+            continue
+        if request.mutual and compared < least_overlap(request.min_overlap, n_known):
+            continue
+        if request.claim:
+            # Two threads may undo each other's claims, which only repeats a hit.
+            store.live[slot >> 3] &= ~(1 << (slot & 7))
+        offer(collector, Hit((<uint64_t>distance << POSITION_BITS) | position, compared, segment - collector.segments))
+
+
+cdef inline void add_word(
+    vec* totals, const uint64_t** patterns, const Probe* probe, Py_ssize_t w, int n_vecs, int n_planes,
+    bint plain, bint incomplete,
+) noexcept nogil:
+    cdef Py_ssize_t offset = w * (n_planes + incomplete) * BLOCK
+    cdef vec differing[STRIP_VECS]
+    cdef vec plane = vec_splat(probe.planes[w * n_planes])
+    cdef int v, p
+    for v in range(n_vecs):
+        differing[v] = vec_load(patterns[v] + offset) ^ plane
+    for p in range(1, n_planes):
+        plane = vec_splat(probe.planes[w * n_planes + p])
+        for v in range(n_vecs):
+            differing[v] = vec_or_xor(differing[v], vec_load(patterns[v] + offset + p * BLOCK), plane)
+    for v in range(n_vecs):
+        if not plain:
+            differing[v] = (differing[v] | vec_splat(probe.foreign[w])) & vec_splat(probe.known[w])
+        if incomplete:
+            differing[v] &= vec_load(patterns[v] + offset + n_planes * BLOCK)
+        totals[v] += vec_popcount(differing[v])
+
+
+cdef inline bint any_negative(const vec* totals, int n_vecs) noexcept nogil:
+    cdef vec combined = totals[0]
+    cdef int v
+    for v in range(1, n_vecs):
+        combined |= totals[v]
+    return vec_signs(combined) != 0
+
+
+cdef inline bint any_live(const Store* store, Py_ssize_t first, int n_slots) noexcept nogil:
+    cdef uint32_t live = 0
+    memcpy(&live, store.live + (first >> 3), (n_slots + 7) // 8)
+    return live != 0
+
+
+cdef inline void measure_strips(
+    const Segment* segment, const Probe* query, Collector* collector, Py_ssize_t start, Py_ssize_t stop,
+    int n_vecs, int n_planes, bint plain, bint incomplete,
+) noexcept nogil:
+    cdef Store store = segment.store
+    cdef Probe probe = query[0]
+    cdef const uint64_t* patterns[STRIP_VECS]
+    cdef vec totals[STRIP_VECS]
+    cdef uint64_t distances[STRIP_VECS * BLOCK]
+    cdef Py_ssize_t first = start, limit, unchecked, w
+    cdef uint32_t lanes
+    cdef int v
+    while first < stop and collector.limit >= 0:
+        limit = collector.limit
+        # Words to add before looking: until then, even unrelated patterns are seldom all past the limit.
+        unchecked = min(store.n_words, (limit + limit // 8 + 8) // 32 + 1 if n_planes == 1 else limit // 64 + 1)
+        lanes = 0
+        while first < stop and not lanes:
+            if store.live == NULL or any_live(&store, first, n_vecs * VEC_WORDS):
+                for v in range(n_vecs):
+                    # A strip of several blocks starts on one.
+                    patterns[v] = pattern_at(&store, first) + (
+                        v * VEC_WORDS // BLOCK * store.block_words + v * VEC_WORDS % BLOCK
+                    )
+                    totals[v] = vec_splat(-limit - 1)  # negative while within the limit
+                for w in range(unchecked):
+                    add_word(totals, patterns, &probe, w, n_vecs, n_planes, plain, incomplete)
+                w = unchecked
+                while any_negative(totals, n_vecs):
+                    if w == store.n_words:
+                        for v in range(n_vecs):
+                            lanes |= vec_signs(totals[v]) << (v * VEC_WORDS)
+                            vec_store(distances + v * VEC_WORDS, totals[v] + vec_splat(limit + 1))
+                        break
+                    add_word(totals, patterns, &probe, w, n_vecs, n_planes, plain, incomplete)
+                    w += 1
+            first += n_vecs * VEC_WORDS
+        if lanes:
+            report(segment, query, collector, first - n_vecs * VEC_WORDS, lanes, distances)
+
+
+cdef void measure_vectors(
+    const Segment* segment, const Probe* probe, Collector* collector, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    measure_strips(
+        segment, probe, collector, start, stop, 1, segment.store.n_planes, False, segment.store.incomplete
+    )
+
+
+cdef void measure(
+    const Segment* segment, const Probe* probe, Collector* collector, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """Measure the slots from start to stop, both multiples of BLOCK."""
+    cdef int n_planes = segment.store.n_planes
+    cdef Py_ssize_t rest = stop - (stop - start) % (STRIP_VECS * VEC_WORDS)
+    # Each call is compiled apart, with its constants.
+    if segment.store.incomplete:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, n_planes, False, True)
+    elif probe.plain and n_planes == 1:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 1, True, False)
+    elif probe.plain and n_planes == 2:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 2, True, False)
+    elif probe.plain and n_planes == 8:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 8, True, False)
+    else:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, n_planes, False, False)
+    if rest < stop:
+        measure_vectors(segment, probe, collector, rest, stop)
+
+
+cdef inline Py_ssize_t padded_slots(const Store* store) noexcept nogil:
+    return (store.n_patterns + BLOCK - 1) // BLOCK * BLOCK
+
+
+cdef inline Py_ssize_t store_lines(const Store* store, Py_ssize_t n_slots) noexcept nogil:
+    """Cache lines in this many patterns: the unit in which searches weigh their choices."""
+    return n_slots * (store.block_words // BLOCK) // 8
