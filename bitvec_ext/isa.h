@@ -120,6 +120,21 @@ PRIMITIVE uint64_t bytes_to_plane(const uint8_t *bytes, int bit) {
 }
 #endif
 
+/* select_marked copies those of 64 numbers that `marks` selects, and counts them. It may write 16 more. */
+PRIMITIVE int select_marked(uint32_t *to, const uint32_t *from, uint64_t marks) {
+    int count = 0;
+#if defined(BITVEC_AVX512)
+    for (int i = 0; i < 64; i += 16) {
+        __m512i chosen = _mm512_maskz_compress_epi32((__mmask16)(marks >> i), _mm512_loadu_si512(from + i));
+        _mm512_storeu_si512(to + count, chosen);
+        count += popcount(marks >> i & 0xFFFF);
+    }
+#else
+    for (; marks; marks &= marks - 1) to[count++] = from[lowest_bit(marks)];
+#endif
+    return count;
+}
+
 /* These builtins also ask whether the operating system saves the wide registers. */
 #if defined(__x86_64__)
 PRIMITIVE int cpu_has_avx2(void) {

@@ -24,7 +24,7 @@ from bitvec.identify.schema import BitSchema, Schema, SequenceSchema, as_bytes, 
 from bitvec.identify.segment import Batch
 from bitvec.identify.snapshot import Snapshot
 from bitvec.identify.symbol_schema import SymbolSchema
-from bitvec.identify.symbols import listed_missing
+from bitvec.identify.symbols import TEXT, listed_missing
 from bitvec.storage import Model, State
 
 _ALL: "weakref.WeakSet[Identifier]" = weakref.WeakSet()
@@ -179,19 +179,22 @@ class Identifier(Model):
     ) -> Array:
         """The int32 matrix of distances, whatever the overlap, to the rows in the order of `self.rows`.
 
-        Without queries, those rows are the queries too.
+        Without queries, those rows are the queries too. A slice takes some of them, to get the matrix in parts.
         """
         snapshot = self._snapshot
         if among is not None:
             snapshot = snapshot.copied(snapshot.rows_with(among))
-        if queries is None and not snapshot.n_live:
-            return np.empty((0, 0), np.int32)
-        counts = [segment.patterns.count for segment in snapshot.segments]
-        cells = None if queries is None else snapshot.schema.encode(queries)
-        shape = (snapshot.n_live if cells is None else len(cells.values), sum(counts))
+        stored = queries is None or isinstance(queries, slice)
+        rows = snapshot.live_rows()[queries or slice(None)] if stored else None
+        cells = None if stored else snapshot.schema.encode(queries)
+        n_queries = len(rows) if rows is not None else len(cells.values) if cells else 0
+        shape = (n_queries, sum(segment.patterns.count for segment in snapshot.segments))
         require_memory(f"a matrix of {shape[0]:,} x {shape[1]:,} distances", 4 * shape[0] * shape[1])
         out = np.empty(shape, np.int32)
-        snapshot.distances(cells or snapshot.cells_of(snapshot.live_rows()), out, threads, progress)
+        if rows is not None and len(rows):
+            cells = snapshot.cells_of(np.sort(rows)).take(slice(None, None, 1 if rows[0] <= rows[-1] else -1))
+        if cells is not None:
+            snapshot.distances(cells, out, threads, progress)
         if snapshot.n_live == shape[1]:
             return out
         live = np.concatenate([s.is_live(np.arange(s.patterns.count)) for s in snapshot.segments])
@@ -295,6 +298,19 @@ class Identifier(Model):
         return (
             list(schema.columns) if isinstance(schema, SymbolSchema) and schema.columns is not None else None
         )
+
+    @property
+    def text_columns(self) -> Array:
+        """Whether each position holds text."""
+        schema = self._snapshot.schema
+        if isinstance(schema, SymbolSchema):
+            return (schema.traits & TEXT).astype(bool)
+        return np.full(schema.n_positions, isinstance(schema, SequenceSchema))
+
+    @property
+    def has_ids(self) -> bool:
+        """False while the ids are the insertion numbers."""
+        return self._snapshot.id_kind != "rows"
 
     @property
     def bitorder(self) -> str | None:

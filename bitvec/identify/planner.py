@@ -7,6 +7,7 @@ same patterns always get the same plan.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,14 @@ RANDOM_LINE = 8
 LOOKUP, ENTRY, CANDIDATE = 40, 2, 120  # as in lists.pxi
 # A plan of twice the size must be this much faster.
 WORTH_OF_DOUBLING = 1.06
+GOOD_SPEEDUP = 200
+
+
+class Candidate(NamedTuple):
+    plan: Plan
+    n_bytes: int
+    costs: Array
+    """At each damage."""
 
 
 @dataclass
@@ -70,16 +79,18 @@ def choose_plan(encoded: Encoded, budget: int, expected_distance: int | None) ->
     if encoded.stored_bytes < 64 * FEWEST_LINES:
         return None
     sample = take_sample(encoded, expected_distance)
-    best: Plan = None
-    lowest = np.log(0.8 * sample.scan_cost)
-    for plan, n_bytes, costs in (*table_plans(sample, budget), *list_plans(sample, budget)):
-        score = np.log(costs).mean() + np.log(WORTH_OF_DOUBLING) * np.log2(1 + n_bytes / encoded.stored_bytes)
-        if score < lowest:
-            best, lowest = plan, score
-    return best
+
+    def score(candidate: Candidate, good_enough: float = 0) -> float:
+        doublings = np.log2(1 + candidate.n_bytes / encoded.stored_bytes)
+        return float(np.log(candidate.costs + good_enough).mean() + np.log(WORTH_OF_DOUBLING) * doublings)
+
+    scan = Candidate(None, 0, np.array([0.8 * sample.scan_cost]))
+    finalists = [min((scan, *plans(sample, budget)), key=score) for plans in (table_plans, list_plans)]
+    # Between the two forms, to keep pruning further counts for more than to be quicker still at little damage.
+    return min(finalists, key=lambda finalist: score(finalist, sample.scan_cost / GOOD_SPEEDUP)).plan
 
 
-def table_plans(sample: Sample, budget: int) -> Iterator[tuple[Plan, int, Array]]:
+def table_plans(sample: Sample, budget: int) -> Iterator[Candidate]:
     count, width = sample.count, sample.codes.shape[1]
     # Sizes that fill the rows' last cache line.
     lines = {max(1, round(count / LINE_BITS / size)) for size in BLOCK * 2 ** np.arange(0, 8, 0.5)}
@@ -96,11 +107,8 @@ def table_plans(sample: Sample, budget: int) -> Iterator[tuple[Plan, int, Array]
             n_bytes = plan.n_bytes(count, sample.n_positions)
             if n_bytes <= budget:
                 fill = repeats @ (1 - (1 - np.arange(len(repeats)) / len(symbols)) ** size)
-                yield (
-                    plan,
-                    n_bytes,
-                    table_costs(sample, plan, (1 - query_shares.astype(np.float32)) ** size, fill),
-                )
+                clear = (1 - query_shares.astype(np.float32)) ** size
+                yield Candidate(plan, n_bytes, table_costs(sample, plan, clear, fill))
 
 
 def table_costs(sample: Sample, plan: TablePlan, clear: Array, fill: float) -> Array:
@@ -117,7 +125,7 @@ def table_costs(sample: Sample, plan: TablePlan, clear: Array, fill: float) -> A
     return costs
 
 
-def list_plans(sample: Sample, budget: int) -> Iterator[tuple[Plan, int, Array]]:
+def list_plans(sample: Sample, budget: int) -> Iterator[Candidate]:
     if sample.n_planes > 8:
         return
     ideal_bits = sample.count.bit_length()
@@ -132,7 +140,7 @@ def list_plans(sample: Sample, budget: int) -> Iterator[tuple[Plan, int, Array]]
             continue
         for interleaved in (False, True)[: 1 + (sample.n_positions <= 64 and n_lists > 1)]:
             plan = ListPlan(n_lists, key_width, interleaved)
-            yield plan, n_lists * list_bytes, list_costs(sample, plan)
+            yield Candidate(plan, n_lists * list_bytes, list_costs(sample, plan))
 
 
 def list_costs(sample: Sample, plan: ListPlan) -> Array:

@@ -39,7 +39,7 @@ class SymbolSchema(Schema):
     def blank(cls, patterns: Any, missing: tuple[Symbol, ...]) -> "SymbolSchema":
         """A schema with the columns of these patterns and no symbols yet."""
         columns = None
-        if is_pandas(patterns, "DataFrame"):
+        if is_pandas(patterns, "DataFrame") and not is_unnamed(patterns.columns):
             columns = checked_names(patterns.columns.tolist())
         first = (
             patterns[:1]
@@ -107,7 +107,7 @@ class SymbolSchema(Schema):
 
     def code(self, patterns: Any, learn: bool) -> Coded:
         if is_pandas(patterns, "Series"):
-            by_name = self.columns is not None and not is_pandas(patterns.index, "RangeIndex")
+            by_name = self.columns is not None and not is_unnamed(patterns.index)
             patterns = patterns.to_frame().T if by_name else patterns.to_numpy(object)
         if is_pandas(patterns, "DataFrame"):
             return self.code_frame(patterns, learn)
@@ -123,7 +123,7 @@ class SymbolSchema(Schema):
 
     def code_frame(self, frame: Any, learn: bool) -> Coded:
         names = frame.columns.tolist()
-        if self.columns is None or tuple(names) == self.columns:
+        if self.columns is None or tuple(names) == self.columns or self.is_positional(frame):
             as_rows(np.empty((0, len(names))), self.n_positions, "columns")
             return self.code_columns(frame, learn)
         checked_names(names)
@@ -141,6 +141,9 @@ class SymbolSchema(Schema):
         )
         aligned.values[:, shared], aligned.traits[:, shared] = coded
         return aligned
+
+    def is_positional(self, frame: Any) -> bool:
+        return is_unnamed(frame.columns) and all(isinstance(name, str) for name in self.columns or ())
 
     def code_columns(self, frame: Any, learn: bool) -> Coded:
         dtypes = set(frame.dtypes.tolist())
@@ -191,6 +194,11 @@ class SymbolSchema(Schema):
         if len(vocabulary) != len(texts) or (columns is not None and len(columns) != len(traits)):
             raise ValueError("the saved columns and texts do not agree")
         return cls(len(traits), columns, Coder(listed_missing(state["missing"]), vocabulary), traits)
+
+
+def is_unnamed(labels: Any) -> bool:
+    """Whether these are the labels that pandas gives when it is given none."""
+    return is_pandas(labels, "RangeIndex") and labels.start == 0 and labels.step == 1
 
 
 def column_traits(traits: Array) -> Array:

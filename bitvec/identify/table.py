@@ -16,8 +16,8 @@ from bitvec.storage import State
 
 LINE_BITS = 64 * LINE_WORDS
 # A row's class is the number of these that its share of set bits exceeds; a full row has the kernel's FULL_ROW.
-DENSITY_BOUNDS = np.array([0, 1 / 128, 1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4])
-FULL_ROW = 15
+DENSITY_BOUNDS = np.array([0, 1 / 64, 1 / 16, 1 / 8, 1 / 3, 2 / 3])
+FULL_ROW = 7
 WORDS_AT_ONCE = 1 << 20
 
 
@@ -47,6 +47,7 @@ class Table:
     bits: Array
     """[position, symbol, word of groups]"""
     densities: Array
+    """[symbol, position]: each row's class."""
     allowance: Array
     """[plane, word of groups]: hits that a group is granted for its missing symbols. A row of zeros follows."""
 
@@ -61,12 +62,11 @@ class Table:
         for p, plane in enumerate(allowance.view(np.uint8)):
             packed = np.packbits(granted >> p & 1, bitorder="little")
             plane[: len(packed)] = packed
-        rows = bits.reshape(-1, bits.shape[2])
-        table = cls(plan.group_size, n_groups, bits, np.empty(len(rows), np.uint8), allowance)
+        table = cls(plan.group_size, n_groups, bits, np.empty(bits.shape[1::-1], np.uint8), allowance)
 
         def classify(start: int, stop: int) -> None:
-            share = np.bitwise_count(rows[start:stop]).sum(axis=1, dtype=np.uint32) / n_groups
-            table.densities[start:stop] = np.where(share == 1, FULL_ROW, DENSITY_BOUNDS.searchsorted(share))
+            share = np.bitwise_count(bits[start:stop]).sum(axis=2, dtype=np.uint32).T / n_groups
+            table.densities[:, start:stop] = np.where(share == 1, FULL_ROW, DENSITY_BOUNDS.searchsorted(share))
 
         run_ranges(
             lambda start, stop: isa.search.train_table(patterns, table, wildcards, start, stop),
@@ -74,7 +74,7 @@ class Table:
             threads=threads,
             step=LINE_WORDS,
         )
-        run_ranges(classify, len(rows), threads=threads, step=max(1, 2**16 // bits.shape[2]))
+        run_ranges(classify, len(bits), threads=threads, step=max(1, 2**16 // bits[0].size))
         return table
 
     @property
@@ -90,7 +90,7 @@ class Table:
         group_size = whole_number("group_size", state["group_size"], BLOCK, 2**32)
         row_words = TablePlan(group_size, 0).n_lines(patterns.count) * LINE_WORDS
         bits = checked_array("table", state["bits"], np.uint64, alphabet.n_positions, None, row_words)
-        densities = checked_array("densities", state["densities"], np.uint8, bits.shape[0] * bits.shape[1])
+        densities = checked_array("densities", state["densities"], np.uint8, bits.shape[1], bits.shape[0])
         allowance = checked_array("allowance", state["allowance"], np.uint64, None, row_words)
         whole_number("the allowance's planes", len(allowance), 1, alphabet.n_positions.bit_length() + 1)
         if group_size % BLOCK or bits.shape[1] not in [2 << p for p in range(min(8, alphabet.n_planes))]:

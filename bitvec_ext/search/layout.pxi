@@ -47,7 +47,7 @@ cdef struct Store:
 
 cdef struct Table:
     const uint64_t* bits  # [position][symbol][word]; NULL when the segment has no table
-    const uint8_t* densities  # the class of each row
+    const uint8_t* densities  # [symbol][position]: the class of each row
     const uint64_t* allowance  # [plane][word]: hits that a group starts with; then a row of zeros
     Py_ssize_t row_words, group_size, n_groups
     int symbol_bits, n_allowance_planes

@@ -150,3 +150,11 @@ cdef inline Py_ssize_t padded_slots(const Store* store) noexcept nogil:
 cdef inline Py_ssize_t store_lines(const Store* store, Py_ssize_t n_slots) noexcept nogil:
     """Cache lines in this many patterns: the unit in which searches weigh their choices."""
     return n_slots * (store.block_words // BLOCK) // 8
+
+
+cdef inline void fetch(const Store* store, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t limit) noexcept nogil:
+    """Ask memory for the words of these slots that measuring up to this limit is likely to read."""
+    cdef Py_ssize_t n_lines = min(store.n_words, limit // 24 + 1) * word_stride(store) // 8, block, line
+    for block in range(start // BLOCK, stop // BLOCK):
+        for line in range(n_lines):
+            prefetch(store.blocks + block * store.block_words + 8 * line)

@@ -6,6 +6,8 @@ cdef enum:
     MOST_SHARING = 128  # queries that share a scan
     SHARED_PROBE_BYTES = 1 << 18
     SCAN_STRETCH_LINES = 320  # of patterns, which stay in the first-level cache while the queries pass
+    LONE_STRETCH_LINES = 64
+    CACHED_LINES = 1 << 16  # a smaller segment gains nothing from being fetched ahead
     # How much faster a scan reads a line than a search does, when it is shared and when it is not.
     SHARED_SCAN_GAIN = 8
     LONE_SCAN_GAIN = 2
@@ -111,15 +113,18 @@ cdef void scan(Run* run, Py_ssize_t s) noexcept nogil:
     cdef const Segment* segment = &run.segments[s]
     cdef Py_ssize_t strip = STRIP_VECS * BLOCK, n_slots = padded_slots(&segment.store), start = 0, stop, i, line
     cdef Py_ssize_t stretch = strip * max(1, SCAN_STRETCH_LINES // store_lines(&segment.store, strip))
-    cdef Py_ssize_t n_waiting = 0, share
+    cdef Py_ssize_t n_waiting = 0, share = 0
     cdef Pending* waiting[MOST_SHARING]
     cdef const uint64_t* ahead
     for i in range(run.n_pending):
         waiting[n_waiting] = &run.pending[i]
         n_waiting += run.pending[i].progress[s] == NEEDS_SCAN
-    if n_waiting <= 1:
+    if store_lines(&segment.store, n_slots) > CACHED_LINES:
+        if n_waiting < 8:
+            stretch = strip * max(1, LONE_STRETCH_LINES // store_lines(&segment.store, strip))
+        share = store_lines(&segment.store, stretch) // max(1, n_waiting) + 1
+    elif n_waiting == 1:
         stretch = n_slots
-    share = store_lines(&segment.store, stretch) // n_waiting + 1 if n_waiting > 7 else 0
     while n_waiting and start < n_slots:
         stop = min(start + stretch, n_slots)
         ahead = pattern_at(&segment.store, stop)
@@ -275,7 +280,7 @@ cdef class Searcher:
         encode(&segment.alphabet, &run.cells, 0, run.pending.probes)
         begin_tally(segment, run.pending.probes, run.tallies)
         while run.tallies.n_counted < run.tallies.n_rows:
-            count_batch(run.tallies)
+            count_batch(segment, run.tallies)
         bounds = np.zeros(segment.table.n_groups, np.int64)
         for limit in range(segment.alphabet.n_positions, -1, -1):
             prune(run.tallies, limit)

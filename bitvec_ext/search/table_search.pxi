@@ -2,30 +2,34 @@
 # of its patterns, so count rows, sparsest first, until every group is either measured or past the limit.
 
 cdef enum:
-    DENSITY_CLASSES = 16
+    DENSITY_BITS = 3
     EMPTY_ROW = 0  # a miss for every group, without a look
-    FULL_ROW = 15  # says nothing
+    FULL_ROW = 7  # says nothing
     BATCH = 16  # rows that the adders take at once
     LATENCY_LINES = 48  # what starting a visit or a batch costs, in lines read
 
 
 cdef struct Tally:
-    uint32_t* by_density  # [class][position]
-    const uint64_t** rows
+    uint32_t* numbers  # of each position's row
+    uint64_t* densities  # [word][plane]: their classes
+    uint32_t* listed
+    const uint64_t** rows  # sparsest first, listed a class at a time as they are needed
     const uint64_t* zeros  # pads the last batch
     vec* planes  # [vector][plane]: each group's hits
     vec* open  # groups neither measured nor ruled out
     vec* leaders
     uint32_t* active  # vectors with an open group
-    Py_ssize_t n_vecs, n_active, n_open, n_rows, n_counted, n_empty
-    Py_ssize_t lines_since_guess, n_guesses
-    int n_planes
+    Py_ssize_t n_vecs, n_active, n_open, n_rows, n_listed, n_counted, n_empty
+    Py_ssize_t most_allowed, lines_since_guess, n_guesses
+    int n_planes, next_density
+    bint confident  # a guess has probably found the match
 
 
 cdef void reserve_tally(Tally* tally, const Segment* segment, char** cursor) noexcept nogil:
     cdef Py_ssize_t n_positions = segment.alphabet.n_positions
     tally.n_vecs = (segment.table.n_groups + 64 * VEC_WORDS - 1) // (64 * VEC_WORDS)
-    tally.n_planes = max(4, bit_length(n_positions + low_bits(segment.table.n_allowance_planes)))
+    tally.most_allowed = low_bits(segment.table.n_allowance_planes)
+    tally.n_planes = max(4, bit_length(n_positions + tally.most_allowed))
     tally.zeros = <const uint64_t*>segment.table.allowance + (
         segment.table.n_allowance_planes * segment.table.row_words
     )
@@ -34,46 +38,76 @@ cdef void reserve_tally(Tally* tally, const Segment* segment, char** cursor) noe
     tally.leaders = <vec*>reserve(cursor, tally.n_vecs * sizeof(vec))
     tally.active = <uint32_t*>reserve(cursor, tally.n_vecs * 4)
     tally.rows = <const uint64_t**>reserve(cursor, (n_positions + 3 * BATCH) * sizeof(void*))
-    tally.by_density = <uint32_t*>reserve(cursor, DENSITY_CLASSES * n_positions * 4)
+    tally.numbers = <uint32_t*>reserve(cursor, 4 * (n_positions + 64))
+    tally.listed = <uint32_t*>reserve(cursor, 4 * (n_positions + 64))
+    tally.densities = <uint64_t*>reserve(cursor, 8 * DENSITY_BITS * segment.alphabet.n_words)
 
 
-cdef void choose_rows(const Segment* segment, const Probe* probe, Tally* tally) noexcept nogil:
-    """List the rows of the query's known symbols, sparsest first."""
+cdef inline uint64_t of_density(const uint64_t* planes, int density) noexcept nogil:
+    cdef uint64_t matching = ~(<uint64_t>0)
+    cdef int p
+    for p in range(DENSITY_BITS):
+        matching &= planes[p] ^ <uint64_t>(((density >> p) & 1) - 1)
+    return matching
+
+
+cdef void classify_rows(const Segment* segment, const Probe* probe, Tally* tally) noexcept nogil:
+    """Find the row of each of the query's symbols, and how dense it is. An unknown symbol's counts as full."""
     cdef Table table = segment.table
-    cdef Py_ssize_t n_positions = segment.alphabet.n_positions, w, n_rows = 0, i
-    cdef uint32_t* ends[DENSITY_CLASSES]
-    cdef uint32_t* start
+    cdef Py_ssize_t n_positions = segment.alphabet.n_positions, w, n_empty = 0, n_rows = 0
     cdef uint8_t symbols[64]
-    cdef uint64_t known
-    cdef uint32_t row
-    cdef int j, density
-    for density in range(DENSITY_CLASSES):
-        ends[density] = tally.by_density + density * n_positions
+    cdef uint8_t densities[64]
+    cdef uint32_t* numbers
+    cdef uint64_t* planes
+    cdef uint32_t j
+    cdef int p
+    memset(densities, 0, 64)
     for w in range(segment.alphabet.n_words):
         planes_to_bytes(symbols, probe.planes + w * segment.alphabet.n_planes, 1, table.symbol_bits)
-        known = probe.known[w]
-        while known:
-            j = lowest_bit(known)
-            known &= known - 1
-            row = ((64 * w + j) << table.symbol_bits) + symbols[j]
-            density = table.densities[row] % DENSITY_CLASSES
-            ends[density][0] = row
-            ends[density] += 1
-    for density in range(EMPTY_ROW + 1, FULL_ROW):
-        start = tally.by_density + density * n_positions
-        for i in range(ends[density] - start):
-            tally.rows[n_rows + i] = table.bits + start[i] * table.row_words
-        n_rows += ends[density] - start
-    for i in range(3 * BATCH):
-        tally.rows[n_rows + i] = tally.zeros
-    tally.n_rows, tally.n_empty = n_rows, ends[EMPTY_ROW] - tally.by_density
+        numbers, planes = tally.numbers + 64 * w, tally.densities + DENSITY_BITS * w
+        for j in range(64):
+            numbers[j] = ((<uint32_t>(64 * w) + j) << table.symbol_bits) + symbols[j]
+        if 64 * w + 64 <= n_positions:
+            read_densities(densities, table.densities + 64 * w, n_positions, symbols, 64)
+        else:
+            read_densities(densities, table.densities + 64 * w, n_positions, symbols, n_positions - 64 * w)
+        for p in range(DENSITY_BITS):
+            planes[p] = bytes_to_plane(densities, p) | ~probe.known[w]
+        n_empty += popcount(of_density(planes, EMPTY_ROW))
+        n_rows += popcount(~of_density(planes, FULL_ROW))
+    tally.n_empty, tally.n_rows = n_empty, n_rows - n_empty
+    tally.n_listed, tally.next_density = 0, EMPTY_ROW + 1
+
+
+cdef inline void read_densities(
+    uint8_t* out, const uint8_t* densities, Py_ssize_t n_positions, const uint8_t* symbols, Py_ssize_t n
+) noexcept nogil:
+    cdef Py_ssize_t j
+    for j in range(n):
+        out[j] = densities[symbols[j] * n_positions + j]
+
+
+cdef void list_next_class(const Segment* segment, Tally* tally) noexcept nogil:
+    cdef const uint64_t** rows = tally.rows + tally.n_listed
+    cdef const uint64_t* bits = segment.table.bits
+    cdef uint32_t* listed = tally.listed
+    cdef Py_ssize_t row_words = segment.table.row_words, n = 0, w, i
+    for w in range(segment.alphabet.n_words):
+        n += select_marked(
+            listed + n, tally.numbers + 64 * w, of_density(tally.densities + DENSITY_BITS * w, tally.next_density)
+        )
+    for i in range(n):
+        rows[i] = bits + listed[i] * row_words
+    for i in range(2 * BATCH):
+        rows[n + i] = tally.zeros
+    tally.n_listed, tally.next_density = tally.n_listed + n, tally.next_density + 1
 
 
 cdef void begin_tally(const Segment* segment, const Probe* probe, Tally* tally) noexcept nogil:
     cdef const Table* table = &segment.table
     cdef Py_ssize_t v, w
     cdef int p
-    choose_rows(segment, probe, tally)
+    classify_rows(segment, probe, tally)
     for v in range(tally.n_vecs):
         tally.active[v] = v
         for p in range(tally.n_planes):
@@ -85,12 +119,15 @@ cdef void begin_tally(const Segment* segment, const Probe* probe, Tally* tally) 
         (<uint64_t*>tally.open)[w] = low_bits(max(0, table.n_groups - 64 * w))
     tally.n_active, tally.n_open = tally.n_vecs, table.n_groups
     tally.n_counted = tally.lines_since_guess = tally.n_guesses = 0
+    tally.confident = False
 
 
-cdef void count_batch(Tally* tally) noexcept nogil:
+cdef void count_batch(const Segment* segment, Tally* tally) noexcept nogil:
     cdef const uint64_t** rows = tally.rows + tally.n_counted
     cdef Py_ssize_t a, word
     cdef int i
+    while tally.n_listed < min(tally.n_rows, tally.n_counted + 2 * BATCH):
+        list_next_class(segment, tally)
     for a in range(tally.n_active):
         word = tally.active[a] * VEC_WORDS
         if word % 8 == 0:
@@ -145,7 +182,7 @@ cdef Py_ssize_t find_leaders(Tally* tally) noexcept nogil:
     cdef bint present
     for a in range(tally.n_active):
         tally.leaders[tally.active[a]] = tally.open[tally.active[a]]
-    for p in range(tally.n_planes - 1, -1, -1):
+    for p in range(bit_length(tally.n_counted + tally.most_allowed) - 1, -1, -1):
         found = vec_splat(0)
         for a in range(tally.n_active):
             v = tally.active[a]
@@ -177,6 +214,7 @@ cdef Py_ssize_t visit(
                 run &= low_bits(lowest_bit(run) + min(64, at_most - n_visited))
                 start = (64 * w + lowest_bit(run)) * size
                 stop = min(start + popcount(run) * size, padded_slots(&segment.store))
+                fetch(&segment.store, start, min(stop, start + size), collector.limit)
                 measure(segment, probe, collector, start, stop)
                 groups &= ~run
                 (<uint64_t*>tally.open)[w] &= ~run
@@ -210,14 +248,14 @@ cdef Progress advance_tally(
     """Count some more rows, and measure what is then worth measuring."""
     cdef Py_ssize_t visit_lines = LATENCY_LINES + store_lines(&segment.store, segment.table.group_size)
     cdef Py_ssize_t goal = tally.n_counted + max(BATCH, tally.n_counted // 5), provable, most
-    cdef bint limit_is_fixed = not (collector.request.k or collector.request.margin)
+    cdef bint limit_is_fixed = not (collector.request.k or collector.request.margin), overdue, outstanding
     provable = collector.limit + 1 - tally.n_empty  # no group is past the limit before this many rows
     if limit_is_fixed:
         goal = max(goal, provable)
     elif provable > tally.n_counted:
         goal = min(goal, provable)
     while tally.n_counted < min(goal, tally.n_rows):
-        count_batch(tally)
+        count_batch(segment, tally)
     if tally.n_counted >= provable:
         prune(tally, collector.limit)
     if tally.n_open * visit_lines <= batch_lines(tally):
@@ -227,12 +265,14 @@ cdef Progress advance_tally(
         return visit_best_first(segment, probe, collector, tally, scan_gain)
     if not limit_is_fixed:
         # Guess when one group stands out, or when counting has cost more than a guess would.
-        most = find_leaders(tally)
-        if count_reaching(tally, most - 1 - most // 6) <= 1 or (
-            tally.lines_since_guess >= visit_lines << min(20, 2 + 2 * tally.n_guesses)
-        ):
-            visit(segment, probe, collector, tally, tally.leaders, 1)
-            tally.lines_since_guess, tally.n_guesses = 0, tally.n_guesses + 1
-            if tally.n_empty + tally.n_counted > collector.limit:
-                prune(tally, collector.limit)
+        overdue = tally.lines_since_guess >= visit_lines << min(20, 2 + 2 * tally.n_guesses)
+        if overdue or not tally.confident:
+            most = find_leaders(tally)
+            outstanding = count_reaching(tally, most - 1 - most // 6) <= 1
+            if overdue or outstanding:
+                visit(segment, probe, collector, tally, tally.leaders, 1)
+                tally.confident |= outstanding and most > 3
+                tally.lines_since_guess, tally.n_guesses = 0, tally.n_guesses + 1
+                if tally.n_empty + tally.n_counted > collector.limit:
+                    prune(tally, collector.limit)
     return UNDER_WAY if tally.n_open else PROVEN
