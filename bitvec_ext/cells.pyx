@@ -80,6 +80,19 @@ cdef class Cells:
             lengths[row] = cell_at(self, row).length
         return np.asarray(lengths)
 
+    def without_keys(self):
+        """Each cell of the form key=value as its value."""
+        cdef Builder built = Builder(self.size, self.data.shape[0])
+        cdef Py_ssize_t row, end
+        cdef Cell cell
+        for row in range(self.size):
+            cell, end = cell_at(self, row), 0
+            while end < cell.length and (c"a" <= cell.start[end] | 32 <= c"z" or cell.start[end] == c"_"):
+                end += 1
+            end = end + 1 if 0 < end < cell.length and cell.start[end] == c"=" else 0
+            built.append(Cell(cell.start + end, cell.length - end))
+        return built.finish()
+
     def take(self, const int64_t[::1] rows not None):
         """The cells of `rows`. A negative row gives an empty cell."""
         cdef Py_ssize_t i, total = 0
@@ -176,7 +189,7 @@ cdef inline uint8_t read_number(Cell cell, uint64_t *number) noexcept nogil:
 
 
 def read_numbers(columns):
-    """The value and the form of each cell, both (columns, rows). A NUMBER is plain digits with no 0 in front."""
+    """The value and form of each cell, both (columns, rows). A NUMBER is digits with no 0 in front."""
     cdef Columns table = Columns(columns)
     cdef uint64_t[:, ::1] values = np.empty((table.width, table.height), np.uint64)
     cdef uint8_t[:, ::1] forms = np.empty((table.width, table.height), np.uint8)

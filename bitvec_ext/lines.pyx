@@ -63,7 +63,7 @@ def join_rows(list fields not None, bint csv):
     cdef uint8_t separator = c"," if csv else c"\t"
     cdef const int64_t[:, ::1] counts
     cdef const int64_t *start
-    # For each field: the address of its Cells or of its counts, and its number of counts a row (-1 for Cells).
+    # For each field: the address of its Cells or counts, and its counts a row (-1 for Cells).
     cdef size_t[::1] addresses = np.empty(len(fields), np.uintp)
     cdef Py_ssize_t[::1] widths = np.empty(len(fields), np.intp)
     for j, field in enumerate(fields):

@@ -85,7 +85,7 @@ class Array:
     def _values(self, n_rows: int) -> NDArray[Any]:
         values = np.frombuffer(self._read(n_rows * self.width * self.dtype.itemsize), self.dtype)
         if self.dtype.kind == "b":
-            return values.view(np.uint8) != 0
+            return values.view(np.uint8).astype(bool)
         return values.astype(self.dtype.newbyteorder("="), copy=False)
 
     def _read(self, n_bytes: int) -> bytes:

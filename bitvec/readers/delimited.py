@@ -22,7 +22,8 @@ from bitvec_ext.cells import Cells, blank_rows
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 NO_SEPARATOR = "\x1f"
 COMMENT = re.compile(r"^#.*", re.MULTILINE)
-KEYED_HASH = re.compile(r"(?:\w+=[^,]*,\s*)*hash=", re.IGNORECASE)
+KEYED_HASH = re.compile(r"\bhash=[0-9a-f]{8}", re.IGNORECASE)
+KEY = re.compile(r"^[A-Za-z_]+=")
 # Each column of each block has a fixed cost, so wide tables get longer blocks.
 BLOCK_LINES = 512
 MAX_BLOCK_CHARACTERS = 1 << 25
@@ -47,15 +48,13 @@ class Delimited:
             raise self._source.error(f"has {widest:,} columns; the limit is {MAX_COLUMNS:,}")
         wanted = min(BLOCK_LINES * max(map(len, lines), default=0), MAX_BLOCK_CHARACTERS)
         text.source.block_characters = max(text.source.block_characters, wanted)
-        self.sample: list[Row] = []
-        self._keys: list[str] = []
-        if lines and KEYED_HASH.match(lines[-1].lstrip()):
-            # In lines of hash=...,quality=... the keys serve as a header.
-            self._keys = re.findall(r"(?:^|,)\s*(\w+)=", lines[-1])
-            self.header, self.sample = True, [Row(0, self._keys)]
-        rows = (row for block in self._opening for row in self._rows(self._plain(block)))
-        for line, cells in islice(rows, SAMPLE_ROWS if fps else sample_size(widest)):
-            self.sample.append(Row(line, [cell.strip() for cell in cells]))
+        # In lines of hash=...,quality=... each cell starts with the name of its column.
+        self._keyed = any("=" in line and KEYED_HASH.search(line) for line in lines)
+        rows = (row for block in self._opening for row in self._rows(self._squeezed(block)))
+        self.sample = [
+            Row(line, [KEY.sub("", cell.strip()).strip() if self._keyed else cell.strip() for cell in cells])
+            for line, cells in islice(rows, SAMPLE_ROWS if fps else sample_size(widest))
+        ]
 
     def _opening_lines(self) -> list[str]:
         """The first lines that are not blank. Their blocks are kept, to be read again."""
@@ -88,16 +87,18 @@ class Delimited:
             lines = lines._replace(text=f"\n{lines.text}".replace(header, "\n\n")[1:])
         if layout.columns == [0] and "#" in lines.text:
             lines = lines._replace(text=COMMENT.sub("", lines.text))
-        lines = self._plain(lines)
+        lines = self._squeezed(lines)
         columns = self._split_regular(lines.text, n_fields)
         if columns is not None and (self._fps or _are_blank(columns[layout.width :])):
             filled = np.flatnonzero(~blank_rows(columns))
-            line_numbers, faults = lines.first + filled, {}
+            line_numbers, faults = lines.first + filled, dict[int, int]()
             cells = [columns[column] for column in layout.wanted]
             if len(filled) < len(columns[0]):
                 cells = [column.take(filled) for column in cells]
         else:
             cells, line_numbers, faults = self._split_irregular(lines, layout)
+        if self._keyed:
+            cells = [column.without_keys() for column in cells]
         ids = None if layout.id_column is None else cells.pop()
         block = Block(cells, ids, lambda row: f"line {line_numbers[row]}")
         if faults:
@@ -165,7 +166,7 @@ class Delimited:
         reader, start = split(texts), 0
         try:
             for cells in reader:
-                if reader.line_num > start + 1 or cells[-1:] and cells[-1].endswith("\n"):
+                if reader.line_num > start + 1 or (cells[-1:] and cells[-1].endswith("\n")):
                     # A stray quote must not swallow the rows after it.
                     next(split(texts[start : reader.line_num], strict=True))
                 if "".join(cells).strip():
@@ -175,17 +176,14 @@ class Delimited:
             cause = f"a quote is not closed ({error})"
             raise self._source.error(cause, f"line {lines.first + start}") from None
 
-    def _plain(self, lines: Lines) -> Lines:
-        """Without keys, and with one space between fields where spaces separate."""
+    def _squeezed(self, lines: Lines) -> Lines:
+        """Where spaces separate, a run of them is one separator, and those around a line are none."""
+        if self._separator != " ":
+            return lines
         text = lines.text
-        for key in self._keys:
-            for before in ("\n", ",", ", "):
-                text = f"\n{text}".replace(f"{before}{key}=", before)[1:]
-        if self._separator == " ":
-            while "  " in text:
-                text = text.replace("  ", " ")
-            text = text.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" ")
-        return Lines(text, lines.first)
+        while "  " in text:
+            text = text.replace("  ", " ")
+        return Lines(text.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" "), lines.first)
 
 
 def _are_blank(columns: list[Cells]) -> bool:

@@ -29,7 +29,7 @@ class Fastx:
         blocks = text.blocks(_whole_reads if self._fastq else lambda text: text.rfind("\n>") + 1)
         first = next(blocks)
         self._blocks = chain([first], blocks)
-        records = islice(self._records(first), SAMPLE_ROWS)
+        records = self._records(first)[:SAMPLE_ROWS]
         self.sample = [
             Row(0, ["id", "sequence"]),
             *(Row(1, [record.id, record.sequence]) for record in records),
@@ -39,24 +39,24 @@ class Fastx:
         return (partial(self._parse, lines, layout) for lines in self._blocks)
 
     def _parse(self, lines: Lines, layout: Layout) -> Block:
-        ids, sequences = [], []
-        for record in self._records(lines):
-            ids.append(record.id)
-            sequences.append(record.sequence)
-        cells = [Cells.from_list((ids, sequences)[column]) for column in layout.wanted]
-        return Block(cells[:1], cells[1] if cells[1:] else None, partial(self._place, lines))
+        records = self._records(lines)
+        sequences = Cells.from_list([record.sequence for record in records])
+        ids = None if layout.id_column is None else Cells.from_list([record.id for record in records])
+        return Block([sequences], sequences if layout.id_column else ids, partial(self._place, lines))
 
-    def _records(self, lines: Lines) -> Iterator[Any]:
+    def _records(self, lines: Lines) -> list[Any]:
         import dnaio
 
         text, first = _trimmed(lines)
         # dnaio takes only ASCII, so other letters in a name become escapes.
         file = io.BytesIO(text.encode("ascii", "backslashreplace"))
         try:
-            yield from dnaio.FastqReader(file) if self._fastq else dnaio.FastaReader(file)
+            return list(dnaio.FastqReader(file) if self._fastq else dnaio.FastaReader(file))
         except dnaio.FileFormatError as error:
+            if " \n" in text:
+                return self._records(Lines("\n".join(map(str.rstrip, text.split("\n"))), first))
             place = None if error.line is None else f"line {first + error.line}"
-            raise self._source.error(error.message, place) from None
+            raise self._source.error(" ".join(error.message.split()), place) from None
 
     def _place(self, lines: Lines, row: int) -> str:
         text, first = _trimmed(lines)
@@ -68,18 +68,16 @@ class Fastx:
 
 
 def _trimmed(lines: Lines) -> Lines:
-    """Without the blank lines and stray spaces that dnaio refuses in FASTQ."""
+    """Without blank lines at its ends, which dnaio refuses in FASTQ."""
     text = lines.text.lstrip()
     first = lines.first + lines.text.count("\n", 0, len(lines.text) - len(text))
-    while " \n" in text:
-        text = text.replace(" \n", "\n")
     # A read may be empty, and then so is the last line of its record.
     text = text.rstrip()
     return Lines(text + "\n" * (2 if text.endswith("\n\n+") else bool(text)), first)
 
 
 def _whole_reads(text: str) -> int:
-    """Where the last whole record starts. A line of qualities may start with @ too, but no + comes two later."""
+    """Where the last record starts. Qualities may start with @ too, but have no + two lines later."""
     end = len(text)
     while (end := text.rfind("\n@", 0, end)) >= 0 and not FASTQ_START.match(text, end + 1):
         pass

@@ -13,7 +13,7 @@ ID_NAMES = {
     *("sample", "sample_name", "sampleid", "isolate", "strain", "genome"),
 }
 # A vote on the header looks at no more columns than this.
-VOTING_COLUMNS = 200
+VOTING_COLUMNS = 100
 
 
 def name_key(name: str) -> str:
@@ -50,11 +50,15 @@ def table_top(rows: Sequence[Row]) -> int:
     widths = {len(row.cells) for row in rows[len(rows) // 2 :]}
     for top, row in enumerate(rows[:-1]):
         following = rows[top + 1]
-        sparse = filled[top] < fullest and filled[top] <= max(2, fullest // 2)
-        unnamed_ids = not row.cells[0] and filled[top] == fullest - 1
         apart = row.cells[0].startswith("# ") or following.line > row.line + 1
-        misfit = len(row.cells) not in widths and (apart or header_vote(following, rows[top + 2 :]))
-        if not ((sparse and not unnamed_ids and not is_id_name(row.cells[0])) or misfit):
+        above_header = header_vote(following, rows[top + 2 :]) if filled[top] != fullest else False
+        # pandas leaves the name of the ids blank, and R leaves it out.
+        unnamed_ids = not row.cells[0] or (len(row.cells) == filled[top] > 1 and not (apart or above_header))
+        is_header = (filled[top] == fullest - 1 and unnamed_ids) or (
+            is_id_name(row.cells[0]) and not above_header
+        )
+        sparse = filled[top] < fullest and filled[top] <= max(2, fullest // 2) and not is_header
+        if not (sparse or (len(row.cells) not in widths and (apart or above_header))):
             return top
     return len(rows) - 1
 

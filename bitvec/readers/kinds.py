@@ -55,7 +55,7 @@ def kind_of(task: Task) -> str:
 def list_columns(rows: list[Row], kind: str, width: int) -> list[int]:
     """The columns of a table whose cells look like hashes, or like DNA."""
     test = _is_hash if kind == "hex" else lambda cell: len(cell) >= 5 and DNA.fullmatch(cell)
-    parts = rows, rows[len(rows) // 2 :]
+    parts = rows[:8], rows[len(rows) // 2 :][:8]
     columns = range(min(width, SAMPLE_COLUMNS))
     return [column for column in columns if any(mostly(column_cells(part, column), test) for part in parts)]
 
@@ -95,7 +95,7 @@ def _inferred(task: Task) -> str:
     if isinstance(task.grid, Array) and _holds_numbers(task):
         return "bits" if len(task.grid.shape) == 1 else "table"
     rows = task.grid.sample[table_top(task.grid.sample) :]
-    width = usual_width(rows[len(rows) // 2 :])
+    width = usual_width(rows)
     filled = [column for column in range(min(width, SAMPLE_COLUMNS)) if column_cells(rows, column)]
     names = [] if task.header is False else rows[0].cells
     if len(task.options.columns) == 1:
@@ -141,7 +141,9 @@ def _table_kind(task: Task, rows: list[Row]) -> str:
         return "table"
     cells = _inner_cells(rows[1:] if header_vote(rows[0], rows[1:]) is not False and rows[1:] else rows)
     suffixes = set(PurePath(task.source.name.lower()).suffixes)
-    says_so = rows[0].cells[0].lower() in alleles.FIRST_HEADERS or suffixes & ALLELE_EXTENSIONS
+    says_so = {
+        rows[0].cells[end].lower() for end in (0, -1)
+    } & alleles.FIRST_HEADERS or suffixes & ALLELE_EXTENSIONS
     calls = {cell: alleles.allele_of(cell) is not None for cell in set(cells)}
     if mostly(cells, calls.__getitem__) and any(map(alleles.is_caller_code, calls)):
         return "alleles"

@@ -20,9 +20,8 @@ from bitvec.readers.task import Task
 def list_layout(task: Task, kind: str, length: int | None) -> Layout:
     """`length` is the number of characters that a pattern should have, if known."""
     rows = task.grid.sample
-    width = usual_width(rows[len(rows) // 2 :])
-    top = rows[0 if task.grid.header else table_top(rows)]
-    named = None if task.header is False else top
+    top = 0 if task.grid.header else table_top(rows)
+    width, named = usual_width(rows[top:]), None if task.header is False else rows[top]
     if task.grid.format in ("FASTA", "FASTQ"):
         columns = [1]
     elif task.options.columns:
@@ -38,7 +37,11 @@ def list_layout(task: Task, kind: str, length: int | None) -> Layout:
     if (
         header
         and not task.header
-        and (header.cells[0].startswith("# ") or not any(header.cells[columns[0] :]))
+        and (
+            header.cells[0].startswith("# ")
+            or not all(header.cells[1 : columns[0] + 1])
+            or 2 * sum(map(bool, header.cells)) < sum(map(bool, rows[-1].cells))
+        )
     ):
         header = None
     body = rows[start:]
@@ -117,8 +120,14 @@ def _first_record(task: Task, kind: str, column: int, width: int) -> int:
         share = sum(letter in alphabet for letter in cell.lower()) / len(cell)
         if in_place and (share == 1 or (len(cell) == length and " " not in cell and len(rows) > 1)):
             return True
-        return share >= 0.75 and len(cell) >= max(6, length / 2) and " " not in cell
+        return share >= (0.75 if in_place else 1) and len(cell) >= max(6, length / 2) and " " not in cell
 
+    for number, row in enumerate(rows):
+        cell = row.cells[column] if column < len(row.cells) else ""
+        if LIST_NAMES[kind].fullmatch(name_key(cell)) and len(row.cells) == width > 1:
+            return number + 1
+        if len(cell) >= length:
+            break
     for number, row in enumerate(rows):
         if row.cells[0].startswith("#") and column == 0:
             continue
@@ -140,12 +149,10 @@ def _id_column(header: Row | None, body: list[Row], columns: list[int], width: i
     others = [column for column in range(width) if column not in columns]
     names = dict(enumerate(header.cells)) if header else {}
     full = [column for column in others if len(column_cells(body, column)) >= 0.9 * len(body)]
+    distinct = [column for column in full if len(set(column_cells(body, column))) == len(body)]
+    text = [column for column in full if column == 0 or not mostly(column_cells(body, column), is_number)]
     candidates = [column for column in full if is_id_name(names.get(column, ""))]
-    candidates += [column for column in full if column == 0]
-    candidates += [column for column in full if not mostly(column_cells(body, column), is_number)]
-    candidates += [
-        column
-        for column in full
-        if width == 2 and len(set(column_cells(body, column))) == len(body) and not header
-    ]
+    candidates += [column for column in text if column in distinct] + text
+    if width == 2 and not header:
+        candidates += distinct
     return candidates[0] if candidates else None

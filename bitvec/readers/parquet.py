@@ -1,4 +1,4 @@
-"""Parquet, read by pyarrow. Columns of numbers stay numbers; a table with any other column is read as text."""
+"""Parquet, read by pyarrow. A table of integers stays numbers, and any other is read as text."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress

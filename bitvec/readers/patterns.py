@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 import bitvec
 from bitvec.readers.alleles import UNKNOWN
+from bitvec.readers.grid import quote
+from bitvec.readers.kinds import POSITIVE
+from bitvec.readers.numbers import whole_number_of
 from bitvec.readers.task import METADATA_KEY
 from bitvec_ext.cells import Cells
 
@@ -48,10 +51,34 @@ class Patterns:
         """An Identifier of these patterns, which remembers how they were read. `options` are its own."""
         options = {"ids": self.ids, **options}
         if "n_bits" in self.settings:
+            options.pop("min_overlap", None)  # Every bit is known, so any overlap is met.
             bits = {name: self.settings[name] for name in ("n_bits", "bitorder")}
             index = bitvec.Identifier.from_bits(self.patterns, **bits, **options)
         else:
-            missing = {"missing": UNKNOWN} if self.kind == "alleles" else {}
-            index = bitvec.Identifier(self.patterns, **missing | options)
+            if self.kind == "alleles":
+                options["missing"] = UNKNOWN
+            index = bitvec.Identifier(self.patterns, **options)
         index.metadata[METADATA_KEY] = self.settings
         return index
+
+    def add_to(self, index: "Identifier", **options: Any) -> None:
+        """Add these patterns to the index that they were read for, with `adding=True`."""
+        if not len(self):
+            return
+        ids: list[Any] | None = self.ids
+        if ids is None and index.has_ids:
+            raise ValueError("the index has ids and the file has none: name their column with --id-column")
+        if ids is not None and len(index) and not index.has_ids:
+            raise ValueError("the file has ids and the index numbers its rows: add with --id-column none")
+        if ids is not None and index.has_ids and index.ids.dtype.kind in "iu":
+            ids = list(map(_integer_id, ids))
+        index.add(self.patterns, ids, **options)
+        remembered = index.metadata.get(METADATA_KEY, {})
+        if remembered.get("kind") == POSITIVE:  # This file may have settled what the index's own left open.
+            remembered.update(kind=self.kind, missing=self.settings["missing"])
+
+
+def _integer_id(name: str) -> int:
+    if (number := whole_number_of(name)) is None:
+        raise ValueError(f"the index's ids are numbers, and {quote(name)} is not one")
+    return number

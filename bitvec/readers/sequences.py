@@ -48,7 +48,8 @@ class Sequences:
             bool(task.remembered.get("dna")) if like is not None else all(map(DNA.fullmatch, samples[0]))
         )
         self._hides_n = self._is_dna and like is not None and not task.adding
-        self._names_itself = self.layout.id_column is None and options.id_column is None
+        numbered = options.id_column is not None or (task.adding and like is not None and not like.has_ids)
+        self._names_itself = self.layout.id_column is None and not numbered
         if self._names_itself:
             task.notes.append("each its own id")
 

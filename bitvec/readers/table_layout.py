@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import Any
 
 from bitvec.readers import alleles
 from bitvec.readers.grid import Layout, Row, column_label, quote
@@ -34,8 +35,7 @@ class _Table:
         self.is_value: Callable[[str], bool] = (
             (lambda cell: alleles.allele_of(cell) is not None) if of_alleles else is_number
         )
-        stored = None if self.like is None else self.like.columns
-        self.stored_names = None if stored is None else list(stored)
+        self.stored_names: list[Any] | None = None if self.like is None else self.like.columns
         self.header, self.body = self._split_sample()
         self.width = self._width()
 
@@ -56,13 +56,15 @@ class _Table:
     def _split_sample(self) -> tuple[Row | None, list[Row]]:
         rows = self.task.grid.sample
         top = 0 if self.task.grid.header is not None else table_top(rows)
-        if self._is_header(rows[top], rows[top + 1 :]):
-            return rows[top], rows[top + 1 :]
+        below = [row for row in rows[top + 1 :] if row.cells != rows[top].cells]
+        if self._is_header(rows[top], below or rows[top + 1 :]):
+            return rows[top], below if self.task.grid.header is None else rows[top + 1 :]
         # With no header below it, a sparse row is data, unless it is a comment or stands apart.
         titles = [
             number + 1
             for number, (row, following) in enumerate(pairwise(rows[: top + 1]))
-            if row.cells[0].startswith("#") or (following.line > row.line + 1 and not any(row.cells[1:]))
+            if row.cells[0].startswith(("#", "sep="))
+            or (following.line > row.line + 1 and not any(row.cells[1:]))
         ]
         return None, rows[max(titles, default=0) :]
 
@@ -88,7 +90,7 @@ class _Table:
             return False
         if vote is None and len(set(cells)) == len(cells) and not any(map(self.is_value, cells)):
             return True
-        if vote is None or (numbered and len(cells) >= 8):
+        if vote is None or (numbered and len(cells) >= 8) or _are_years(row.cells):
             raise self.task.error("may be a header or data: choose --header or --no-header", row)
         return vote
 
@@ -235,8 +237,8 @@ class _Table:
             if position is not None:
                 found[position] = column
         if not found:
-            cause = f"shares no columns with the index: it has {listing(names)}; the index has {listing(list(exact))}"
-            raise self.task.error(cause, self.header)
+            both = f"it has {listing(names)}; the index has {listing(list(exact))}"
+            raise self.task.error(f"shares no columns with the index: {both}", self.header)
         spare = sorted(
             set(range(self.width)) - set(found.values()) - self._chosen(self.task.options.ignore_columns)
         )
@@ -270,3 +272,15 @@ class _Table:
     def _note_unused(self, columns: list[int]) -> None:
         if names := [name for column in columns if self.header and (name := self.header.cells[column])]:
             self.task.notes.append(f"left out {listing(names)}")
+
+
+def _are_years(cells: list[str]) -> bool:
+    """Whether a row reads like "country, 2019, 2020, 2021": a word, and then numbers that count up."""
+    first, *rest = cells
+    counting = len(rest) > 2 and all(map(str.isdecimal, rest)) and max(map(len, rest)) < 10
+    return (
+        first.isalpha()
+        and len(first) > 1
+        and counting
+        and all(int(b) == int(a) + 1 for a, b in pairwise(rest))
+    )

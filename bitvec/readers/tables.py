@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitvec.readers.grid import Block, arrow_of, cells_of, quote
-from bitvec.readers.headings import listing
 from bitvec.readers.kinds import POSITIVE
 from bitvec.readers.meanings import AlleleMeanings, Mark, Meaning, TableMeanings, UndecidedMeanings
 from bitvec.readers.symbols import Symbols, distinct, joined, narrowed, share_a_type
@@ -37,6 +36,8 @@ class Table:
         self._meanings = MEANINGS[kind](self._missing, self._ignore_case)
         if like is None:
             is_text = np.full(len(self.layout.columns), options.as_text)
+        elif "text" in task.remembered:
+            is_text = np.full(len(self.layout.columns), bool(task.remembered["text"]))
         else:
             position_of = {name: position for position, name in enumerate(like.columns or ())}
             is_text = np.asarray(like.text_columns)[
@@ -99,7 +100,7 @@ class Table:
         if min(numbers) < 0:
             if max(*numbers, int(values.max())) >= 2**63:
                 return None
-            values = values.view(np.int64)  # type: ignore[assignment]
+            values = values.view(np.int64)
         values.reshape(-1)[places] = np.array(numbers, values.dtype)[codes]
 
         def where(test: Callable[[Meaning], bool]) -> NDArray[np.bool_] | None:
@@ -161,7 +162,8 @@ class Table:
         for number, (text, positions) in enumerate(self._groups.items()):
             blocks = [piece[number] for piece in pieces if len(piece[number].values)]
             blocks = blocks or [Symbols(np.empty((0, len(positions)), np.uint8), None)]
-            as_words = text or not share_a_type(blocks)
+            # An index that starts empty must be able to take any symbol.
+            as_words = text or not share_a_type(blocks) or (like is None and not len(blocks[0].values))
             if as_words and not text and like is not None:
                 raise self._task.error("holds both negative numbers and numbers past 2^63")
             groups.append(joined(blocks, as_words))
@@ -181,7 +183,7 @@ class Table:
     def _frame(self, groups: list[Symbols]) -> Any:
         import pandas as pd
 
-        columns = {}
+        columns: dict[int, Any] = {}
         for positions, symbols in zip(self._groups.values(), groups, strict=True):
             columns.update(zip(positions, symbols.as_columns(), strict=True))
         frame = pd.DataFrame(dict(sorted(columns.items())), copy=False)
@@ -195,12 +197,12 @@ class Table:
         shape = f"a table of {n_columns:,} column{'s' * (n_columns != 1)}"
         if self._task.grid.header is False:
             return shape
-        missing = listing([word for word in self._missing if word])
-        return f"{shape} (missing: blank{missing and f', {missing}'}; letter case {'ignored' if self._ignore_case else 'counts'})"
+        missing = ", ".join(["blank", *(quote(word) for word in self._missing if word)])
+        return f"{shape} (missing: {missing}; letter case {'ignored' if self._ignore_case else 'counts'})"
 
     def settings(self) -> dict[str, Any]:
-        kind = "table" if self._kind == POSITIVE and self._met_words else self._kind
-        return {"kind": kind, "missing": self._missing, "ignore_case": self._ignore_case}
+        settings = {"missing": self._missing, "ignore_case": self._ignore_case}
+        return {"kind": self._kind, "text": self._met_words or False not in self._groups, **settings}
 
 
 class _Faults:
@@ -215,7 +217,9 @@ class _Faults:
 
     def reject(self, cells: NDArray[np.bool_] | None, text: Callable[[int, int], str], cause: str) -> None:
         if cells is not None:
-            self._block.reject(cells.any(axis=1), lambda row: f"{self._first(cells, row, text)} {cause}")
+            self._block.reject(
+                np.asarray(cells.any(axis=1)), lambda row: f"{self._first(cells, row, text)} {cause}"
+            )
 
     def ask(self, cells: NDArray[np.bool_] | None, text: Callable[[int, int], str]) -> None:
         if cells is not None and cells.any():

@@ -14,7 +14,7 @@ from bitvec.storage.atomic import FilePath, replacing
 from bitvec.storage.container import Arrays, ModelFileError
 
 State = dict[str, Any]
-"""A tree of dicts with text keys and lists. Leaves are None, bool, int, float, str, numeric arrays and Models."""
+"""A tree of lists and text-keyed dicts. Leaves are None, bool, int, float, str, numeric arrays and Models."""
 
 AnyModel = TypeVar("AnyModel", bound="Model")
 
@@ -31,7 +31,7 @@ class Model(ABC):
     def _from_state(cls: type[AnyModel], state: State) -> AnyModel:
         """The model of a state whose arrays may be read-only maps of a file.
 
-        The state is untrusted: check each dtype, shape and index that a kernel relies on, and raise ValueError.
+        The state is untrusted: raise ValueError for any dtype, shape or index that would mislead a kernel.
         """
 
     def save(self, path: FilePath) -> None:
@@ -76,7 +76,7 @@ def _exported(name: str) -> type[Model] | None:
 
 
 def _describe(node: Any, name: str, arrays: Arrays) -> Any:
-    """`node` as strict JSON, in which every object is a tag. Its arrays go to `arrays`, named by their paths."""
+    """`node` as strict JSON in which every object is a tag. Its arrays go to `arrays`, named by path."""
     match node:
         case Model():
             for cls in type(node).__mro__:

@@ -1,0 +1,30 @@
+from typing import Any
+
+import click
+
+from bitvec.cli import options
+
+
+@click.command()
+@click.argument("store")
+@options.reading
+def info(store: str, **settings: Any) -> None:
+    """Report a model's memory by part, and its work for a query.
+
+    STORE is any saved model, or a file of patterns, which is indexed first.
+    """
+    from bitvec.cli.inputs import build_index
+    from bitvec.identify import Identifier
+    from bitvec.readers.task import METADATA_KEY
+    from bitvec.storage import is_model_file, load
+
+    model = load(store, threads=settings["threads"]) if is_model_file(store) else build_index(store, settings)
+    facts = {"model": type(model).__name__}
+    if isinstance(model, Identifier):
+        facts["read as"] = model.metadata.get(METADATA_KEY, {}).get("kind", model.kind)
+        facts["patterns"] = f"{len(model):,}"
+        facts["bits" if model.kind == "bits" else "positions"] = f"{model.n_positions:,}"
+    for name, value in facts.items():
+        click.echo(f"{name:<20}{value:>18}")
+    if hasattr(model, "footprint"):
+        click.echo(model.footprint())

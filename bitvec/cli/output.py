@@ -1,0 +1,75 @@
+"""Results as TSV on standard output, or as a TSV or CSV file that appears only when it is complete."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitvec.storage.atomic import replacing
+from bitvec_ext.cells import Cells
+from bitvec_ext.lines import join_rows
+
+Field = Cells | NDArray[Any]
+"""A column of text, or one or more columns of counts, blank where negative."""
+
+# Results are asked for and written in pieces of about this many cells, so that memory stays flat.
+PIECE_CELLS = 1 << 21
+
+
+@contextmanager
+def table_writer(path: str | None, header: Sequence[str]) -> Iterator[Callable[..., None]]:
+    """Yield a function that writes rows, given their fields. The header waits for it, or for success."""
+    name = (path or "").lower()
+    csv = name.removesuffix(".gz").endswith(".csv")
+    waiting = (b"," if csv else b"\t").join(_header_cells(header, csv)) + b"\n"
+    with ExitStack() as stack:
+        file: BinaryIO = sys.stdout.buffer
+        if path is not None and path not in ("-", "/dev/stdout"):
+            file = stack.enter_context(replacing(path))
+        if name.endswith(".gz"):
+            from xopen import xopen
+
+            file = stack.enter_context(xopen(file, "wb", format="gz", threads=0))
+
+        def write(*fields: Field) -> None:
+            nonlocal waiting
+            file.write(waiting)
+            waiting = b""
+            file.write(join_rows([_contiguous(field) for field in fields], csv))
+            file.flush()
+
+        yield write
+        file.write(waiting)
+        file.flush()
+
+
+def _header_cells(header: Sequence[str], csv: bool) -> list[bytes]:
+    return [join_rows([Cells.from_list([name])], csv)[:-1] for name in header]
+
+
+def _contiguous(field: Field) -> Cells | NDArray[np.int64]:
+    if isinstance(field, Cells):
+        return field
+    return np.ascontiguousarray(field[:, None] if field.ndim == 1 else field, np.int64)
+
+
+def id_texts(ids: Any) -> list[str]:
+    """An index's ids, which are blank where masked."""
+    return ["" if name is None else str(name) for name in ids.tolist()]
+
+
+def id_field(ids: Any) -> Field:
+    if ids.dtype.kind == "i" and np.ma.filled(ids, 0).min(initial=0) >= 0:
+        return np.asarray(np.ma.filled(ids, -1))
+    return Cells.from_list(id_texts(ids))
+
+
+def query_field(batch: Any, rows: NDArray[np.int64] | None = None) -> Field:
+    """The ids of a batch of queries, or else their numbers; of `rows` alone if given."""
+    if batch.id_cells is None:
+        return np.asarray(batch.numbers if rows is None else batch.numbers[rows])
+    cells: Cells = batch.id_cells[0]
+    return cells if rows is None else cells.take(rows.astype(np.int64))

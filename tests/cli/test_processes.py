@@ -1,0 +1,51 @@
+"""What only a real process can show."""
+
+import gzip
+import resource
+from functools import partial
+from pathlib import Path
+
+import bitvec
+
+
+def test_help_loads_nothing_heavy(start):
+    out, imports = start("--help", python=["-X", "importtime"]).communicate()
+    assert b"identify" in out
+    assert b"numpy" not in imports
+
+
+def test_compressed_queries_from_standard_input(start, run):
+    process = start("identify hashes.csv -")
+    out, _ = process.communicate(gzip.compress(Path("uploads.txt").read_bytes()))
+    assert out.decode() == run("identify hashes.csv uploads.txt").out
+
+
+def test_a_reader_that_leaves_early_gets_no_traceback(start):
+    Path("many.txt").write_text(Path("uploads.txt").read_text() * 20_000)
+    with start("identify hashes.csv many.txt") as process:
+        assert process.stdout.readline().startswith(b"query")
+        process.stdout.close()
+        assert process.stderr.read().decode().splitlines()[2:] == []
+
+
+def test_adds_at_once_lose_nothing(start, run):
+    run("index hashes.csv -o store.bv")
+    processes = [start("add store.bv -") for _ in range(3)]
+    for number, process in enumerate(processes):
+        process.stdin.write(f"new{number},{'a1' * 32}\n".encode())
+    for process in processes:
+        process.stdin.close()
+    for process in processes:
+        with process:
+            assert process.wait() == 0
+    assert sorted(bitvec.load("store.bv").ids[20:]) == ["new0", "new1", "new2"]
+
+
+def test_no_room_during_add_leaves_the_old_file(start, run, folder):
+    run("index hashes.csv -o store.bv")
+    before, names = Path("store.bv").read_bytes(), set(folder.iterdir())
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (len(before) // 2,) * 2)
+    process = start("add store.bv hashes.csv", python=["-B"], preexec_fn=limit)
+    _, err = process.communicate()
+    assert (process.returncode, err.decode().splitlines()[-1]) == (2, "Error: store.bv: File too large")
+    assert (Path("store.bv").read_bytes(), set(folder.iterdir())) == (before, names)

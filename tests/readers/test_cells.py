@@ -1,0 +1,76 @@
+"""The compiled loops beside their plain twins."""
+
+import csv
+import io
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bitvec_ext import cells as kernels
+from bitvec_ext.cells import Cells
+from bitvec_ext.lines import join_rows
+
+SPACES = "".join(map(chr, range(33)))
+near_limit = st.integers(2**64 - 20, 2**64 + 20) | st.integers(0, 10**21)
+texts = st.text("0123456789aFgx -=_é\t", max_size=8) | near_limit.map(str)
+columns = st.lists(texts, max_size=12)
+
+
+@given(columns)
+def test_numbers(column):
+    values, forms = kernels.read_numbers([Cells.from_list(column)])
+    for text, value, form in zip(column, values[0].tolist(), forms[0], strict=True):
+        text = text.strip(SPACES)
+        if re.fullmatch("0|[1-9][0-9]*", text) and int(text) < 2**64:
+            assert (form, value) == (kernels.NUMBER, int(text))
+        else:
+            assert (form, value) == (kernels.OTHER if text else kernels.BLANK, 0)
+
+
+@given(columns, st.integers(1, 5))
+def test_hex(column, n_digits):
+    packed, valid = kernels.read_hex(Cells.from_list(column), n_digits)
+    for text, row, is_valid in zip(column, packed, valid, strict=True):
+        match = re.fullmatch(rf"(?:0x)?([0-9a-fA-F]{{{n_digits}}})", text.strip(SPACES))
+        assert is_valid == bool(match)
+        assert not match or row.tobytes() == bytes.fromhex(match[1] + "0" * (n_digits % 2))
+
+
+@given(columns, st.integers(0, 3), st.integers(1, 5))
+def test_letters(column, offset, length):
+    letters, valid = kernels.read_letters(Cells.from_list(column), offset, length, True)
+    for text, row, is_valid in zip(column, letters, valid, strict=True):
+        part = text.strip(SPACES).encode()[offset : offset + length].upper()
+        assert is_valid == bool(re.fullmatch(rb"[!-~]{%d}" % length, part))
+        assert not is_valid or row.tobytes() == part
+
+
+@given(st.lists(st.tuples(texts, texts), max_size=8))
+def test_gathering_and_taking(rows):
+    table = [Cells.from_list([row[j] for row in rows]) for j in (0, 1)]
+    flat = [row[j].strip(SPACES) for j in (0, 1) for row in rows]
+    assert kernels.gather(table).tolist() == flat
+    assert kernels.gather(table, np.arange(0, len(flat), 3)).tolist() == flat[::3]
+    assert kernels.blank_rows(table).tolist() == [not "".join(row).strip(SPACES) for row in rows]
+    assert table[0].take(np.arange(-1, len(rows))).tolist() == ["", *flat[: len(rows)]]
+    values = [re.sub("^[A-Za-z_]+=", "", text).strip(SPACES) for text in flat[: len(rows)]]
+    assert table[0].without_keys().tolist() == values
+
+
+@given(st.lists(st.tuples(st.text('a=+-@1,;"\t\n é', max_size=5), st.integers(-1, 2**63 - 1))), st.booleans())
+def test_lines_read_back(rows, as_csv):
+    fields = [Cells.from_list([text for text, _ in rows]), np.array([n for _, n in rows], np.int64)[:, None]]
+    lines = io.StringIO(join_rows(fields, as_csv).decode(), newline="")
+    for (text, count), row in zip(rows, csv.reader(lines, delimiter="," if as_csv else "\t"), strict=True):
+        text = text.strip(SPACES)
+        formula = as_csv and re.match("[-=+@]", text) and not re.fullmatch("-[0-9]*", text)
+        assert row == ["'" * bool(formula) + text, str(count) * (count >= 0)]
+
+
+@pytest.mark.parametrize("offsets", [[], [-1, 1], [0, 3, 2], [0, 5]])
+def test_offsets_outside_the_data_are_refused(offsets):
+    with pytest.raises(ValueError, match="offsets"):
+        Cells(np.array(offsets, np.int32), np.zeros(4, np.uint8))

@@ -1,0 +1,161 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bitvec
+from bitvec.readers import Reader, ReadError, read
+
+MD5 = "dc0a04880d1ad381ffd54ce9f6ad1e7a"
+
+
+def test_allele_calls(write, plain):
+    missing = ["0", "-1", "-", "?", "_", "N", "NA", "None", "", "LNF", "PLNF", "PLOT3", "PLOT5", "LOTSC"]
+    missing += ["NIPH", "NIPHEM", "ALM", "ASM", "PAMA"]
+    known = {
+        "INF-3215": 3215,
+        "INF-*8": 8,
+        "*8": 8,
+        "007": 7,
+        "12.0": 12,
+        "1.2E+01": 12,
+        "4294967295": 2**32 - 1,
+    }
+    found = read(write("FILE\tg1\tg2\n" + "".join(f"s\t1\t{call}\n" for call in [*missing, *known])))
+    assert [row[1] for row in plain(found)] == [0] * len(missing) + list(known.values())
+
+
+@pytest.mark.parametrize("first", ["FILE", "ST", "#ST", "#Name", "genome", "sample_id"])
+def test_known_first_headers_and_columns_that_are_not_loci(first, write, plain):
+    others = "cgST" if first == "ST" else "ST"
+    rows = f"{first}\t{others}\ta.fasta\t#year\tb\tclonal_complex\tcountry\n"
+    rows += "7\t1\t0\t2020\t2\t5\tPeru\n7\t2\t3\t2021\t2\t\tChad\n"
+    found = read(write(rows))
+    assert (found.kind, found.ids, plain(found)) == ("alleles", ["7", "7"], [[0, 2], [3, 2]])
+    assert list(found.patterns.columns) == ["a.fasta", "b"]
+    assert "left out" in found.description
+
+
+def test_hashed_alleles_stay_whole_beside_numbered_ones(write, plain, small_blocks):
+    rows = ["FILE\ta\tb", *["s\tINF-5\tLNF"] * 20, f"t\t{MD5.upper()}\t5", f"u\t{MD5[:-1]}b\t-"]
+    assert plain(read(write("\n".join(rows)))) == [["5", None]] * 20 + [[MD5, "5"], [MD5[:-1] + "b", None]]
+
+
+def test_cells_of_a_general_table(write, plain):
+    found = read(write('id,a,b\nx,0,007\ny,,7\nz,NA,7.0\nw,?,"one, ""two""\nthree"\n'))
+    assert plain(found) == [["0", "007"], [None, "7"], ["NA", "7"], [None, 'one, "two"\nthree']]
+
+
+def test_options_of_a_general_table(write, plain):
+    path = write("k,a,b,c\n1,NSW,?,x\n2,nsw,99,x\n3,n/a,4,y\n")
+    found = read(path, id_column="K", ignore_columns=[4], missing=["N/A", 99], ignore_case=True)
+    assert (found.ids, plain(found)) == (["1", "2", "3"], [["nsw", "?"], ["nsw", None], [None, "4"]])
+    assert plain(read(path, columns=["c", "a"], id_column="none"))[0] == ["NSW", "x"]
+
+
+@pytest.mark.parametrize("rows", [[[0, 2**64 - 1], [3, 1]], [[-1, 1], [1, -(2**63)]], [[5, None], [0, 300]]])
+def test_whole_numbers_stay_numbers(rows, write, plain):
+    content = "".join(",".join("" if cell is None else str(cell) for cell in row) + "\n" for row in rows)
+    assert plain(read(write(content), kind="table")) == rows
+
+
+def test_numbers_that_share_no_type_become_text(write, plain, small_blocks):
+    content = "-1,1\n" * 40 + f"{2**64 - 1},1\n"
+    assert plain(read(write(content), kind="table")) == [["-1", "1"]] * 40 + [[str(2**64 - 1), "1"]]
+
+
+def test_tables_that_numpy_pandas_and_r_write(write, plain, tmp_path):
+    np.savetxt(tmp_path / "numpy.txt", [[1, 20, 0], [4, 5, 1234567]])
+    assert plain(read(tmp_path / "numpy.txt", kind="table")) == [[1, 20, 0], [4, 5, 1234567]]
+    found = read(write(pd.DataFrame([[1, None, 3], [4, 5, 6]], index=["x", "y"]).to_csv()))
+    assert (found.ids, plain(found)) == (["x", "y"], [[1, None, 3], [4, 5, 6]])
+    found = read(write('"a" "b"\n"s1" 1 2\n"s2" 3 4\n'))
+    assert (found.ids, list(found.patterns.columns), plain(found)) == (
+        ["s1", "s2"],
+        ["a", "b"],
+        [[1, 2], [3, 4]],
+    )
+
+
+def test_a_table_with_no_header_and_no_ids(write, plain):
+    found = read(write("p,x,s,p\ne,x,?,p\ne,b,s,n\np,x,y,n\n"))
+    assert (found.ids, plain(found)[:2]) == (None, [["p", "x", "s", "p"], ["e", "x", None, "p"]])
+
+
+def test_a_sparse_first_row_is_data_where_no_header_follows(write, plain):
+    assert plain(read(write("1,,,\n1,2,3,4\n1,2,3,5\n")))[0] == [1, None, None, None]
+
+
+def test_a_quoted_line_break_at_the_end_of_a_block(write, plain, small_blocks):
+    found = read(write("id,a,b\n" + 'x,1,"two\nlines"\n' * 50))
+    assert plain(found) == [["1", "two\nlines"]] * 50
+
+
+@pytest.mark.parametrize("cell", ["0", "-1", "NA", "-", "007"])
+@pytest.mark.parametrize("n_above", [1, 300])
+def test_a_cell_that_has_two_readings_stops(cell, n_above, write):
+    path = write("id,a,b\n" + "x,1,2\n" * n_above + f"y,{cell},2\n")
+    with pytest.raises(
+        ReadError, match=f"line {n_above + 2}: has '{cell}' in column 'a'.*--as alleles.*--as table"
+    ):
+        read(path, skip_invalid=True)
+    assert len(read(path, kind="table")) == len(read(path, kind="alleles")) == n_above + 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("FILE\ta\tb\ns1\t1\t2\n\ns2\t1\n", "line 4: has 2 fields, not 3"),
+        ("FILE\ta\tb\ns1\t1\t2\t3\n", "line 2: has 4 fields, not 3"),
+        ("FILE\ta\ns1\t1\t2\t3\t4\ns2\t1\t2\t3\t4\n", "line 2: has 5 fields, not 2"),
+        ("FILE\ta\tb\ta\ns1\t1\t2\t3\n", "line 1: the column 'a' appears 2 times"),
+        ("FILE\ta\tb\ns1\t1\tLNF\ns2\tabout 3\t2\n", "line 3: 'about 3' in column 'a' is not an allele"),
+        ("FILE\ta\tb\ns1\t1\tLNF\ns2\t1.16276E+09\t2\n", "line 3: '1.16276E.09' in column 'a'"),
+        ("FILE\ta\tb\ns1\t1\t2\n\t1\t2\n", "line 3: has no id"),
+        ('id,a,b\nx,1,"open\ny,2,c\nz,3,d\n', "line 2: a quote is not closed"),
+        ('id,a,b\nx,1,"open\ny,2,"again\nz,3,d\n', "line 2: a quote is not closed"),
+        ('id,a,b\nx,1,"two\nlines"\ny,2\n', "line 4: has 2 fields"),
+        ("id,a,b\nx,1,b\ny,é,c\n".encode("cp1252"), "line 3: is not utf-8 text.*--encoding"),
+        ("colour,shape\nred,round\nblue,round\n", "--id-column 1 or --id-column none"),
+        ("land,2019,2020,2021\nPeru,1,5,2\nChad,3,1,1\n", "line 1: .*--header or --no-header"),
+        (" \n\n", "is empty"),
+        (b"PK\x03\x04", "workbook"),
+        (b"\x1f\x8b\x08\0\0\0\0\0\0\0abc", "damaged or cut short"),
+    ],
+)
+def test_faults_name_the_file_line_and_cause(content, message, write):
+    with pytest.raises(ReadError, match=rf"input\.txt.*{message}"):
+        read(write(content))
+
+
+def test_skipped_rows_are_counted_and_keep_their_numbers(write, small_blocks):
+    path = write("FILE\ta\tb\n" + "s\t1\tLNF\n\ns\t1\ns\tx\t2\n" * 20)
+    with Reader(path, skip_invalid=True) as reader:
+        assert [n for batch in reader for n in batch.numbers] == list(range(0, 60, 3))
+    assert (reader.n_skipped, reader.first_skipped) == (40, "line 4: has 2 fields, not 3")
+
+
+def test_queries_align_by_name_in_any_order_and_spelling(write):
+    index = read(write("FILE\ta.fasta\tb.fasta\tc.fasta\ns1\t1\t2\t3\ns2\t4\t5\tLNF\n", "store.tsv")).index()
+    queries = read(write(f"C,extra,A,file\n3,9,1,q1\n0,9,4,q2\n{MD5},9,INF-4,q3\n"), index)
+    assert queries.ids == ["q1", "q2", "q3"]
+    assert index.distances(queries.patterns).tolist() == [[0, 1], [1, 0], [2, 0]]
+    with pytest.raises(ReadError, match="line 1: shares no columns"):
+        read(write("FILE\tx\ty\nq\t1\t2\n"), index)
+    with pytest.raises(ReadError, match="line 1: the columns 'a' and 'A' are the same"):
+        read(write("FILE\ta\tA\nq\t1\t2\n"), index)
+    with pytest.raises(ReadError, match=r"line 2: .*--as-text"):
+        read(write(f"FILE\ta\nq\t{MD5}\n"), index, adding=True)
+
+
+def test_queries_without_a_header_align_by_position(write):
+    index = read(write("id,a,b\nx,red,1\ny,blue,2\n", "store.csv")).index()
+    for content in ("q,blue,1\n", "blue,1\n"):
+        assert index.distances(read(write(content), index).patterns).tolist() == [[1, 1]]
+    with pytest.raises(ReadError, match="line 1: has 4 columns to compare, but the index has 2"):
+        read(write("1,2,3,4\n"), index)
+
+
+def test_queries_for_an_index_that_was_built_in_python(write):
+    index = bitvec.Identifier(pd.DataFrame({"n": [0, 7], "t": ["7", "b"]}))
+    queries = read(write("sample_id,t,n\nq,7,0\nr,007,7.0\ns,b,seven\n"), index)
+    assert index.distances(queries.patterns).tolist() == [[0, 2], [2, 1], [2, 1]]
