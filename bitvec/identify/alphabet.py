@@ -32,6 +32,9 @@ class Alphabet:
 
     def __post_init__(self) -> None:
         self.n_words = -(-self.n_positions // 64)
+        # Short planes share words, `span` bits each, so that they take `depth` words in place of n_planes.
+        self.span = min(64, 1 << (self.n_positions - 1).bit_length()) if self.n_planes > 1 else 64
+        self.depth = -(-self.n_planes * self.span // 64)
         if self.value_starts is not None:
             # Powers of two, at most half full.
             sizes = 2 ** np.ceil(np.log2(2 * np.diff(self.value_starts) + 2)).astype(np.int64)

@@ -28,8 +28,8 @@ class Encoded(NamedTuple):
 
     @property
     def stored_bytes(self) -> int:
-        count, n_words, n_planes = self.planes.shape
-        return 8 * -(-count // BLOCK) * BLOCK * n_words * (n_planes + (self.known is not None))
+        depth = self.alphabet.depth + (self.known is not None)
+        return 8 * -(-len(self.planes) // BLOCK) * BLOCK * self.alphabet.n_words * depth
 
     def missing_counts(self) -> Array:
         assert self.known is not None
@@ -51,6 +51,12 @@ def encode_patterns(alphabet: Alphabet, cells: Cells, threads: int | None) -> En
     return Encoded(alphabet, planes, known)
 
 
+def share_words(planes: Array, span: int) -> Array:
+    offsets = np.arange(planes.shape[2], dtype=np.uint64) * np.uint64(span) % np.uint64(64)
+    shared: Array = np.bitwise_or.reduceat(planes << offsets, np.flatnonzero(offsets == 0), axis=2)
+    return shared
+
+
 @dataclass
 class Patterns:
     alphabet: Alphabet
@@ -62,7 +68,7 @@ class Patterns:
     slots: Array | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
-        self.incomplete = self.blocks.shape[2] > self.alphabet.n_planes
+        self.incomplete = self.blocks.shape[2] > self.alphabet.depth
         if self.ranks is not None:
             self.slots = np.full(self.count, self.count, np.uint32)
             if self.ranks.max() < self.count:
@@ -73,12 +79,13 @@ class Patterns:
     @classmethod
     def interleave(cls, encoded: Encoded, ranks: Array | None) -> "Patterns":
         alphabet, planes, known = encoded
-        count, n_words, n_planes = planes.shape
-        blocks = aligned_zeros((-(-count // BLOCK), n_words, n_planes + (known is not None), BLOCK))
+        count, n_words, _ = planes.shape
+        blocks = aligned_zeros((-(-count // BLOCK), n_words, alphabet.depth + (known is not None), BLOCK))
         step = BLOCK * max(1, WORDS_AT_ONCE // blocks[0].size)
         for start in range(0, count, step):
             chosen = slice(start, start + step) if ranks is None else ranks[start : start + step]
-            part = planes[chosen] if known is None else np.dstack([planes[chosen], known[chosen]])
+            part = planes[chosen] if alphabet.span == 64 else share_words(planes[chosen], alphabet.span)
+            part = part if known is None else np.dstack([part, known[chosen]])
             target = blocks[start // BLOCK : (start + step) // BLOCK].transpose(0, 3, 1, 2)
             whole = len(part) // BLOCK
             target[:whole] = part[: whole * BLOCK].reshape(whole, *target.shape[1:])
@@ -135,9 +142,9 @@ class Patterns:
         blocks = checked_array(
             "patterns", state["blocks"], np.uint64, -(-count // BLOCK), alphabet.n_words, None, BLOCK
         )
-        if blocks.shape[2] - alphabet.n_planes not in (0, 1 - packed):
+        if blocks.shape[2] - alphabet.depth not in (0, 1 - packed):
             raise ValueError(
-                f"the saved patterns have {blocks.shape[2]} planes, but their codes {alphabet.n_planes}"
+                f"the saved patterns have {blocks.shape[2]} planes, but their codes {alphabet.depth}"
             )
         ranks = None if state["ranks"] is None else checked_array("order", state["ranks"], np.uint32, count)
         return cls(alphabet, count, blocks, ranks)

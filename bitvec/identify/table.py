@@ -66,7 +66,9 @@ class Table:
 
         def classify(start: int, stop: int) -> None:
             share = np.bitwise_count(bits[start:stop]).sum(axis=2, dtype=np.uint32).T / n_groups
-            table.densities[:, start:stop] = np.where(share == 1, FULL_ROW, DENSITY_BOUNDS.searchsorted(share))
+            table.densities[:, start:stop] = np.where(
+                share == 1, FULL_ROW, DENSITY_BOUNDS.searchsorted(share)
+            )
 
         run_ranges(
             lambda start, stop: isa.search.train_table(patterns, table, wildcards, start, stop),

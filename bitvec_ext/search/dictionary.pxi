@@ -1,14 +1,34 @@
 # Open-addressing hash tables that give each column's values small codes. A slot holds a code + 1, or 0.
 
+cdef inline size_t home_slot(uint64_t value, size_t n_slots) noexcept nogil:
+    return ((value ^ (value >> 29)) * <uint64_t>0x9E3779B97F4A7C15ULL >> 32) & (n_slots - 1)
+
+
 cdef inline size_t find_slot(
     const uint32_t* slots, size_t n_slots, const uint64_t* values, uint64_t value
 ) noexcept nogil:
     """The slot that holds a value, or the empty one where it belongs."""
-    cdef uint64_t mixed = (value ^ (value >> 29)) * <uint64_t>0x9E3779B97F4A7C15ULL
-    cdef size_t slot = (mixed >> 32) & (n_slots - 1)
+    cdef size_t slot = home_slot(value, n_slots)
     while slots[slot] and values[slots[slot] - 1] != value:
         slot = (slot + 1) & (n_slots - 1)
     return slot
+
+
+cdef inline void look_up(const Alphabet* alphabet, uint64_t* cells, Py_ssize_t position, int n) noexcept nogil:
+    """Replace the values of n columns with their codes, or with all ones."""
+    cdef const int64_t* slot_starts = alphabet.slot_starts + position
+    cdef const int64_t* value_starts = alphabet.value_starts + position
+    cdef const uint32_t* slots
+    cdef int j
+    # A first pass without branches, so that the cache misses overlap.
+    for j in range(n):
+        slots = alphabet.slots + slot_starts[j]
+        prefetch(alphabet.values + value_starts[j] + slots[home_slot(cells[j], slot_starts[j + 1] - slot_starts[j])] - 1)
+    for j in range(n):
+        slots = alphabet.slots + slot_starts[j]
+        cells[j] = <uint64_t>slots[
+            find_slot(slots, slot_starts[j + 1] - slot_starts[j], alphabet.values + value_starts[j], cells[j])
+        ] - 1
 
 
 cdef void insert_values(uint32_t* slots, size_t n_slots, const uint64_t* values, size_t count) noexcept nogil:

@@ -80,18 +80,10 @@ cdef uint64_t encode_wide(
 ) noexcept nogil:
     """The same from 64 values of any size, which are overwritten."""
     cdef uint8_t digits[64]
-    cdef const uint32_t* slots
-    cdef const int64_t* starts
     cdef uint64_t code
     cdef int j, p, shift
     if alphabet.values != NULL:
-        for j in range(n):
-            starts = alphabet.slot_starts + position + j
-            slots = alphabet.slots + starts[0]
-            code = slots[find_slot(
-                slots, starts[1] - starts[0], alphabet.values + alphabet.value_starts[position + j], codes[j]
-            )]
-            codes[j] = code - 1
+        look_up(alphabet, codes, position, n)
     elif alphabet.byte_codes != NULL:
         for j in range(n):
             codes[j] = alphabet.byte_codes[codes[j]] if codes[j] < 256 else 255
@@ -142,7 +134,7 @@ cdef void encode(const Alphabet* alphabet, const Cells* cells, Py_ssize_t row, P
             known &= ~bytes_to_plane(flags, UNKNOWN_BIT)
             foreign |= bytes_to_plane(flags, FOREIGN_BIT)
         foreign &= known
-        if foreign or cells.flags != NULL:
+        if foreign or known != ~(<uint64_t>0):
             # A foreign symbol takes the last code, which is seldom a common one.
             for p in range(alphabet.n_planes):
                 planes[p] = (planes[p] | foreign) & known
@@ -172,13 +164,11 @@ def encode_rows(alphabet, values, flags, planes, known, Py_ssize_t start, Py_ssi
             encode(&a, &cells, row, &probe)
 
 
-cdef inline void planes_to_bytes(
-    uint8_t* sixty_four, const uint64_t* planes, Py_ssize_t stride, int n_planes
-) noexcept nogil:
+cdef inline void planes_to_bytes(uint8_t* sixty_four, const uint64_t* planes, int n_planes) noexcept nogil:
     cdef int p
     memset(sixty_four, 0, 64)
     for p in range(n_planes):
-        plane_to_bytes(sixty_four, planes[p * stride], p)
+        plane_to_bytes(sixty_four, planes[p], p)
 
 
 def decode_rows(patterns, cnp.ndarray slots, cnp.ndarray out):
@@ -192,7 +182,7 @@ def decode_rows(patterns, cnp.ndarray slots, cnp.ndarray out):
     cdef char* cell = cnp.PyArray_BYTES(out)
     cdef Py_ssize_t n_rows = len(slots), i, w, position
     cdef int width = cnp.PyArray_ITEMSIZE(out), n, j, shift
-    cdef const uint64_t* planes
+    cdef uint64_t planes[64]
     cdef uint64_t codes[64]
     cdef uint8_t digits[64]
     cdef uint8_t byte_values[256]
@@ -204,10 +194,10 @@ def decode_rows(patterns, cnp.ndarray slots, cnp.ndarray out):
         for i in range(n_rows):
             for w in range(a.n_words):
                 n = min(64, a.n_positions - 64 * w)
-                planes = pattern_at(&store, chosen[i]) + w * word_stride(&store)
+                read_planes(planes, &store, chosen[i], w, a.n_planes)
                 memset(codes, 0, sizeof(codes))
                 for shift in range(0, a.n_planes, 8):
-                    planes_to_bytes(digits, planes + shift * BLOCK, BLOCK, min(8, a.n_planes - shift))
+                    planes_to_bytes(digits, planes + shift, min(8, a.n_planes - shift))
                     for j in range(64):
                         codes[j] |= (<uint64_t>digits[j]) << shift
                 for j in range(n):

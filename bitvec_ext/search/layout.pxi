@@ -2,7 +2,7 @@
 
 cdef enum:
     BLOCK = 8  # patterns whose words are interleaved
-    STRIP_VECS = 4  # vectors measured together; a segment is padded to four blocks
+    STRIP_VECS = 4  # vectors measured together
     UNKNOWN_BIT = 0  # of a cell's flags
     FOREIGN_BIT = 1  # a symbol that differs from every stored one
 
@@ -35,6 +35,7 @@ cdef struct Store:
     const uint64_t* blocks  # [block][word][plane][pattern], the plane of known positions last if there is one
     Py_ssize_t n_patterns, n_words, block_words
     int n_planes
+    int span, depth  # planes of up to 32 positions share words, `span` bits each, and take `depth` words in all
     bint incomplete
     const uint32_t* ranks  # the order in which each slot's pattern was added; NULL when it is the slot
     uint8_t* live  # a bit a slot; NULL when all are
@@ -75,6 +76,7 @@ cdef struct Segment:
 cdef struct Probe:
     # A pattern in one segment's codes.
     uint64_t* planes  # [word][plane]
+    uint64_t* stored  # the planes as the store holds them
     uint64_t* known
     uint64_t* foreign
     Py_ssize_t n_known
@@ -102,7 +104,26 @@ cdef inline const uint64_t* pattern_at(const Store* store, Py_ssize_t slot) noex
 
 
 cdef inline Py_ssize_t word_stride(const Store* store) noexcept nogil:
-    return (store.n_planes + store.incomplete) * BLOCK
+    return (store.depth + store.incomplete) * BLOCK
+
+
+cdef inline void read_planes(
+    uint64_t* planes, const Store* store, Py_ssize_t slot, Py_ssize_t w, int n_planes
+) noexcept nogil:
+    """The first planes of one word of a stored pattern."""
+    cdef const uint64_t* word = pattern_at(store, slot) + w * word_stride(store)
+    cdef int p
+    for p in range(n_planes):
+        planes[p] = (word[(p * store.span >> 6) * BLOCK] >> (p * store.span & 63)) & low_bits(store.span)
+
+
+cdef inline void pack_planes(const Store* store, Probe* probe) noexcept nogil:
+    cdef int p
+    if store.span < 64:
+        for p in range(store.depth):
+            probe.stored[p] = 0
+        for p in range(store.n_planes):
+            probe.stored[p * store.span >> 6] |= probe.planes[p] << (p * store.span & 63)
 
 
 cdef Cells read_cells(cnp.ndarray values, cnp.ndarray flags) noexcept:
@@ -134,6 +155,7 @@ cdef Store read_store(patterns) except *:
     store.blocks = <const uint64_t*>address(patterns.blocks)
     store.n_patterns, store.n_words = patterns.count, patterns.alphabet.n_words
     store.n_planes, store.incomplete = patterns.alphabet.n_planes, patterns.incomplete
+    store.span, store.depth = patterns.alphabet.span, patterns.alphabet.depth
     store.block_words = store.n_words * word_stride(&store)
     store.ranks = <const uint32_t*>address(patterns.ranks)
     return store

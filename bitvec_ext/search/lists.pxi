@@ -63,7 +63,11 @@ cdef inline Py_ssize_t n_keys(const Lists* lists, int n_planes) noexcept nogil:
 cdef inline uint32_t stored_key(
     const Lists* lists, Py_ssize_t number, const Store* store, Py_ssize_t slot
 ) noexcept nogil:
-    return key_of(lists, number, pattern_at(store, slot), store.n_planes, word_stride(store), BLOCK)
+    cdef uint64_t planes[8]
+    if store.span == 64:
+        return key_of(lists, number, pattern_at(store, slot), store.n_planes, word_stride(store), BLOCK)
+    read_planes(planes, store, slot, 0, store.n_planes)
+    return key_of(lists, number, planes, store.n_planes, 0, 1)
 
 
 def fill_list(patterns, lists, Py_ssize_t number, bint counting, Py_ssize_t start, Py_ssize_t stop):

@@ -22,7 +22,7 @@ cdef void report(
             continue
         compared, n_known = probe.n_known, segment.alphabet.n_positions
         if store.incomplete:
-            known = pattern_at(store, slot) + store.n_planes * BLOCK
+            known = pattern_at(store, slot) + store.depth * BLOCK
             compared = n_known = 0
             for w in range(store.n_words):
                 compared += popcount(known[w * word_stride(store)] & probe.known[w])
@@ -38,24 +38,28 @@ cdef void report(
 
 
 cdef inline void add_word(
-    vec* totals, const uint64_t** patterns, const Probe* probe, Py_ssize_t w, int n_vecs, int n_planes,
-    bint plain, bint incomplete,
+    vec* totals, const uint64_t** patterns, const Probe* probe, Py_ssize_t w, int n_vecs, int depth,
+    bint plain, bint incomplete, int span,
 ) noexcept nogil:
-    cdef Py_ssize_t offset = w * (n_planes + incomplete) * BLOCK
+    cdef Py_ssize_t offset = w * (depth + incomplete) * BLOCK
     cdef vec differing[STRIP_VECS]
-    cdef vec plane = vec_splat(probe.planes[w * n_planes])
-    cdef int v, p
+    cdef vec plane = vec_splat(probe.stored[w * depth])
+    cdef int v, p, shift = 32
     for v in range(n_vecs):
         differing[v] = vec_load(patterns[v] + offset) ^ plane
-    for p in range(1, n_planes):
-        plane = vec_splat(probe.planes[w * n_planes + p])
+    for p in range(1, depth):
+        plane = vec_splat(probe.stored[w * depth + p])
         for v in range(n_vecs):
             differing[v] = vec_or_xor(differing[v], vec_load(patterns[v] + offset + p * BLOCK), plane)
+    while shift >= span:
+        for v in range(n_vecs):
+            differing[v] |= differing[v] >> shift
+        shift //= 2
     for v in range(n_vecs):
         if not plain:
             differing[v] = (differing[v] | vec_splat(probe.foreign[w])) & vec_splat(probe.known[w])
         if incomplete:
-            differing[v] &= vec_load(patterns[v] + offset + n_planes * BLOCK)
+            differing[v] &= vec_load(patterns[v] + offset + depth * BLOCK)
         totals[v] += vec_popcount(differing[v])
 
 
@@ -73,9 +77,21 @@ cdef inline bint any_live(const Store* store, Py_ssize_t first, int n_slots) noe
     return live != 0
 
 
+cdef inline uint32_t near_least(const uint64_t* distances, int n_vecs, Py_ssize_t margin) noexcept nogil:
+    """The lanes that are less than the margin past the nearest."""
+    cdef uint64_t least = distances[0]
+    cdef uint32_t lanes = 0
+    cdef int i
+    for i in range(n_vecs * VEC_WORDS):
+        least = min(least, distances[i])
+    for i in range(n_vecs):
+        lanes |= vec_signs(vec_load(distances + i * VEC_WORDS) - vec_splat(least + margin)) << (i * VEC_WORDS)
+    return lanes
+
+
 cdef inline void measure_strips(
     const Segment* segment, const Probe* query, Collector* collector, Py_ssize_t start, Py_ssize_t stop,
-    int n_vecs, int n_planes, bint plain, bint incomplete,
+    int n_vecs, int depth, bint plain, bint incomplete, int span,
 ) noexcept nogil:
     cdef Store store = segment.store
     cdef Probe probe = query[0]
@@ -85,10 +101,17 @@ cdef inline void measure_strips(
     cdef Py_ssize_t first = start, limit, unchecked, w
     cdef uint32_t lanes
     cdef int v
+    cdef bint all_eligible = (
+        collector.request.margin and store.live == NULL and not (incomplete or collector.request.mutual)
+    )
     while first < stop and collector.limit >= 0:
         limit = collector.limit
+        if store.ranks == NULL and hit_rank(&store, collector.rival) < first:
+            limit = min(limit, hit_distance(collector.rival) - 1)  # later rows lose ties
         # Words to add before looking: until then, even unrelated patterns are seldom all past the limit.
-        unchecked = min(store.n_words, (limit + limit // 8 + 8) // 32 + 1 if n_planes == 1 else limit // 64 + 1)
+        unchecked = min(store.n_words, (limit + limit // 8 + 8) // 32 + 1 if depth == 1 else limit // 64 + 1)
+        if span < 64:
+            unchecked = 1
         lanes = 0
         while first < stop and not lanes:
             if store.live == NULL or any_live(&store, first, n_vecs * VEC_WORDS):
@@ -99,17 +122,19 @@ cdef inline void measure_strips(
                     )
                     totals[v] = vec_splat(-limit - 1)  # negative while within the limit
                 for w in range(unchecked):
-                    add_word(totals, patterns, &probe, w, n_vecs, n_planes, plain, incomplete)
+                    add_word(totals, patterns, &probe, w, n_vecs, depth, plain, incomplete, span)
                 w = unchecked
                 while any_negative(totals, n_vecs):
-                    if w == store.n_words:
+                    if span < 64 or w == store.n_words:
                         for v in range(n_vecs):
                             lanes |= vec_signs(totals[v]) << (v * VEC_WORDS)
                             vec_store(distances + v * VEC_WORDS, totals[v] + vec_splat(limit + 1))
                         break
-                    add_word(totals, patterns, &probe, w, n_vecs, n_planes, plain, incomplete)
+                    add_word(totals, patterns, &probe, w, n_vecs, depth, plain, incomplete, span)
                     w += 1
             first += n_vecs * VEC_WORDS
+        if lanes and all_eligible and popcount(lanes) > 2 and first <= store.n_patterns:
+            lanes &= near_least(distances, n_vecs, collector.request.margin)
         if lanes:
             report(segment, query, collector, first - n_vecs * VEC_WORDS, lanes, distances)
 
@@ -117,28 +142,32 @@ cdef inline void measure_strips(
 cdef void measure_vectors(
     const Segment* segment, const Probe* probe, Collector* collector, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
-    measure_strips(
-        segment, probe, collector, start, stop, 1, segment.store.n_planes, False, segment.store.incomplete
-    )
+    cdef const Store* store = &segment.store
+    measure_strips(segment, probe, collector, start, stop, 1, store.depth, False, store.incomplete, store.span)
 
 
 cdef void measure(
     const Segment* segment, const Probe* probe, Collector* collector, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
     """Measure the slots from start to stop, both multiples of BLOCK."""
-    cdef int n_planes = segment.store.n_planes
+    cdef int depth = segment.store.depth, span = segment.store.span
+    cdef bint incomplete = segment.store.incomplete
     cdef Py_ssize_t rest = stop - (stop - start) % (STRIP_VECS * VEC_WORDS)
     # Each call is compiled apart, with its constants.
-    if segment.store.incomplete:
-        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, n_planes, False, True)
-    elif probe.plain and n_planes == 1:
-        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 1, True, False)
-    elif probe.plain and n_planes == 2:
-        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 2, True, False)
-    elif probe.plain and n_planes == 8:
-        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 8, True, False)
+    if span < 64 and incomplete:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, depth, False, True, span)
+    elif span < 64:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, depth, False, False, span)
+    elif incomplete:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, depth, False, True, 64)
+    elif probe.plain and depth == 1:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 1, True, False, 64)
+    elif probe.plain and depth == 2:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 2, True, False, 64)
+    elif probe.plain and depth == 8:
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, 8, True, False, 64)
     else:
-        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, n_planes, False, False)
+        measure_strips(segment, probe, collector, start, rest, STRIP_VECS, depth, False, False, 64)
     if rest < stop:
         measure_vectors(segment, probe, collector, rest, stop)
 

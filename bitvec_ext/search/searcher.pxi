@@ -50,7 +50,7 @@ cdef void lay_out(Run* run, char** cursor, bint for_real) noexcept nogil:
     cdef Pending pending
     cdef Probe probe
     cdef const Alphabet* alphabet
-    cdef Py_ssize_t s, i
+    cdef Py_ssize_t s, i, n_shared
     run.tallies = <Tally*>reserve(cursor, run.n_segments * sizeof(Tally))
     run.rings = <Ring*>reserve(cursor, run.n_segments * sizeof(Ring))
     run.pending = <Pending*>reserve(cursor, run.most_pending * sizeof(Pending))
@@ -68,10 +68,12 @@ cdef void lay_out(Run* run, char** cursor, bint for_real) noexcept nogil:
             run.pending[i] = pending
         for s in range(run.n_segments):
             alphabet = &run.segments[s].alphabet
-            probe.known = <uint64_t*>reserve(cursor, 8 * alphabet.n_words * (alphabet.n_planes + 2))
+            n_shared = run.segments[s].store.depth if run.segments[s].store.span < 64 else 0
+            probe.known = <uint64_t*>reserve(cursor, 8 * (alphabet.n_words * (alphabet.n_planes + 2) + n_shared))
             if for_real:
                 probe.foreign = probe.known + alphabet.n_words
                 probe.planes = probe.foreign + alphabet.n_words
+                probe.stored = probe.planes + (alphabet.n_planes if n_shared else 0)
                 pending.probes[s] = probe
 
 
@@ -152,6 +154,7 @@ cdef void take_query(Run* run, Py_ssize_t query) noexcept nogil:
     pending.query = query
     for s in range(run.n_segments):
         encode(&run.segments[s].alphabet, &run.cells, query, &pending.probes[s])
+        pack_planes(&run.segments[s].store, &pending.probes[s])
         pending.progress[s] = UNDER_WAY
     begin_collecting(&pending.collector, run.limits[query * run.limit_step])
     if run.matrix != NULL:

@@ -8,6 +8,7 @@ cdef void train_tile(
     cdef Py_ssize_t n_symbols = 1 << table.symbol_bits, group, slot, s
     cdef uint64_t* bits = <uint64_t*>table.bits + 64 * w * n_symbols * table.row_words + column_word
     cdef uint64_t everywhere[64]
+    cdef uint64_t planes[8]
     cdef uint8_t symbols[64]
     cdef uint64_t bit, wild
     cdef int j
@@ -16,7 +17,8 @@ cdef void train_tile(
     for group in range(64 * column_word, min(64 * column_word + 64, table.n_groups)):
         bit = (<uint64_t>1) << (group & 63)
         for slot in range(group * table.group_size, min((group + 1) * table.group_size, store.n_patterns)):
-            planes_to_bytes(symbols, pattern_at(store, slot) + w * word_stride(store), BLOCK, table.symbol_bits)
+            read_planes(planes, store, slot, w, table.symbol_bits)
+            planes_to_bytes(symbols, planes, table.symbol_bits)
             for j in range(n_positions):
                 tile[symbols[j] * 64 + j] |= bit
         wild = 0 if wildcards == NULL else wildcards[group * store.n_words + w]

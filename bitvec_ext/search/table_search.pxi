@@ -63,7 +63,7 @@ cdef void classify_rows(const Segment* segment, const Probe* probe, Tally* tally
     cdef int p
     memset(densities, 0, 64)
     for w in range(segment.alphabet.n_words):
-        planes_to_bytes(symbols, probe.planes + w * segment.alphabet.n_planes, 1, table.symbol_bits)
+        planes_to_bytes(symbols, probe.planes + w * segment.alphabet.n_planes, table.symbol_bits)
         numbers, planes = tally.numbers + 64 * w, tally.densities + DENSITY_BITS * w
         for j in range(64):
             numbers[j] = ((<uint32_t>(64 * w) + j) << table.symbol_bits) + symbols[j]
