@@ -54,3 +54,39 @@ def relax(
     start: int,
     stop: int,
 ) -> None: ...
+
+class WholeWeights:
+    def all_fields(self, states: NDArray[np.uint64], out: NDArray[np.int32]) -> None: ...
+    def sweep(
+        self,
+        states: NDArray[np.uint64],
+        thresholds: NDArray[np.int32],
+        order: NDArray[np.int64] | None,
+        alignments: NDArray[np.int64],
+    ) -> None: ...
+
+class HebbWeights(WholeWeights):
+    def __init__(self, patterns: NDArray[np.uint64], columns: NDArray[np.int8]) -> None: ...
+
+class ClippedWeights(WholeWeights):
+    def __init__(self, table: Table) -> None: ...
+
+def overlaps(
+    patterns: NDArray[np.uint64], states: NDArray[np.uint64], n_neurons: int, out: NDArray[np.int32]
+) -> None: ...
+def project_in_turn(
+    columns: NDArray[np.int8],
+    duals: NDArray[np.float32],
+    diagonal: NDArray[np.float32],
+    thresholds: NDArray[np.float32],
+    order: NDArray[np.int64],
+    overlaps: NDArray[np.int32],
+    states: NDArray[np.uint64],
+) -> None: ...
+def associate(
+    table: NDArray[np.uint64], inputs: NDArray[np.uint64], outputs: NDArray[np.uint64], start: int, stop: int
+) -> None: ...
+def fire_strongest(
+    table: Table, cues: NDArray[np.uint64], n_active: int, out: NDArray[np.uint8], start: int, stop: int
+) -> None: ...
+def cut_fragments(packed: NDArray[np.uint8], r: int, states: NDArray[Any]) -> None: ...

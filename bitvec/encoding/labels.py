@@ -18,8 +18,8 @@ def read_labels(y: ArrayLike | None, count: int) -> Labels:
         raise ValueError(
             f"y must have one label for each of {count:,} patterns, not shape {labels.shape}{hint}"
         )
-    if labels.dtype.kind in "OT":
-        items = labels.tolist()
+    if labels.dtype.kind in "OT" or (labels.dtype.kind == "U" and isinstance(y, list | tuple)):
+        items = list(y) if isinstance(y, list | tuple) else labels.tolist()
         if len({isinstance(item, str) for item in items}) > 1:
             raise TypeError("y must be all numbers or all strings, with none missing")
         labels = np.array(items)

@@ -1,5 +1,6 @@
 """The vector perceptron of chapter 5, in all six forms of Table 2."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -160,7 +161,7 @@ class VectorPerceptron(Estimator):
             limit = planned if n_output_states is None else self.capacity
             fresh._allocate(design, target, planned, limit, given is not None, in_parts or planned > count)
             fresh._add(patterns, given, distinct, threads, progress)
-            fresh.measured_error_ = fresh._measure(trial, given, threads) if trial else 0.0
+            fresh.measured_error_ = fresh._measure(trial, given, threads) if trial else math.nan
             return fresh.measured_error_
 
         if trial and n_output_states is None:
@@ -169,6 +170,15 @@ class VectorPerceptron(Estimator):
             fit(design)
         fresh.labels_ = labels
         self.__dict__.update(fresh.__dict__)
+        return self
+
+    def _fit_unmeasured(self, patterns: States, threads: int | None) -> "VectorPerceptron":
+        """Store distinct, checked patterns at the sizes given, for a committee that measures itself."""
+        count, length = patterns.values.shape
+        like, target = Design(length, self.n_states, 1, 2, self.kind, self.binarized), self._target()
+        design = first_design(like, count, target, self.n_outputs, self.n_output_states)
+        self._allocate(design, target, count, None, False, False)
+        self._add(patterns, None, np.arange(count), threads, None)
         return self
 
     def _allocate(
@@ -192,6 +202,7 @@ class VectorPerceptron(Estimator):
         self.n_patterns_, self.capacity_ = 0, n_keys if limit is None else limit
         self.keys_: NDArray[np.int32] | None = np.empty((0, design.n_outputs), np.int32) if own_keys else None
         self.labels_: Labels = None
+        self.measured_error_ = math.nan
 
     def _adopt(self, weights: Weights) -> None:
         self._weights, self.design_ = weights, weights.design
@@ -315,7 +326,7 @@ class VectorPerceptron(Estimator):
         keys, shape = learnt["keys"], (self.n_patterns_, self.n_outputs_)
         self.keys_ = None if keys is None else stored_array("keys", keys, np.int32, shape)
         self.labels_ = loaded_labels(learnt["labels"], self.n_patterns_)
-        self.measured_error_ = fraction("measured_error", learnt["measured_error"])
+        self.measured_error_ = float(learnt["measured_error"])
 
 
 def accuracy(model: Any, Y: Any, y: ArrayLike | None) -> float:

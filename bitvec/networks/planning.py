@@ -27,6 +27,8 @@ from bitvec.theory.sizing import (
 # Measurement alone enlarges a table up to this size.
 MOST_GROWN_BYTES = 256 * 10**6
 SAMPLE_QUERIES, SAMPLE_CELLS = 2000, 2**21
+# Fixed, so that a fit repeats, and unusual, so that samples are unrelated to patterns made from a small seed.
+SAMPLE_SEED = 0x9E3779B97F4A7C15
 
 
 class Target(NamedTuple):
@@ -82,7 +84,7 @@ class Trial:
     def __init__(self, patterns: States, first_row: int, phase: bool, target: Target) -> None:
         count, length = patterns.values.shape
         size = min(SAMPLE_QUERIES, 8 * count, max(100, SAMPLE_CELLS // length))
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(SAMPLE_SEED)
         self.patterns, self.first_row, self.target = patterns, first_row, target
         self.rows = rng.choice(count, size, replace=size > count)
         sample = patterns.take(self.rows).array()

@@ -4,7 +4,6 @@ Given the loads and the damage, the fields of one output are independent, with k
 independent too, which overstates the error when they repeat each other. Patterns are independent and uniform.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from bitvec.engine.checks import whole_number
 from bitvec.theory.design import Design
 from bitvec.theory.laws import Floats, Law, binomial_law, noise_terms, sum_law, true_field_terms
+from bitvec.theory.tails import fisher_confidence
 
 LOWEST_ERROR_RATE = 1e-9
 # A committee member's surprise at each output is tallied in these steps, and counts as certain past the last.
@@ -197,12 +197,3 @@ def _outvoted(surprises: Floats, design: Design) -> Floats:
     totals = np.fft.irfft(np.fft.rfft(surprises, length) ** design.n_outputs, length).clip(0)
     chance = np.exp(-fisher_confidence(SURPRISE_STEP * np.arange(length), design.n_outputs))
     return totals @ _any_of(chance, design.n_members - 1)
-
-
-def fisher_confidence(surprise: NDArray[Any], n_outputs: int) -> Floats:
-    """-ln of the chance that `n_outputs` independent p-values have a sum of -ln p this large."""
-    logarithm, series = np.log(np.maximum(surprise, 1e-300)), np.zeros(surprise.shape)
-    for power in range(1, n_outputs):
-        series = np.logaddexp(series, power * logarithm - math.lgamma(power + 1))
-    result: Floats = np.maximum(surprise - series, 0.0)
-    return result

@@ -1,0 +1,76 @@
+"""How sure a perceptron is of its answer, on a scale that unlike perceptrons share."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitvec.encoding.states import States
+from bitvec.networks.planning import SAMPLE_SEED
+from bitvec.networks.weights import Weights
+from bitvec.theory.laws import Floats, noise_terms
+from bitvec.theory.tails import fisher_confidence, log_any_of, log_normal_tail, log_tail
+
+# A table of surprises is kept while it has at most this many entries.
+MOST_TABULATED = 2**18
+UNRELATED_SAMPLE = 1024
+
+
+class Judge:
+    """Rates a perceptron's winning fields against those of an input that is unrelated to its patterns."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.weights, self.design = weights, weights.design
+        self.first_columns = self.design.output_axes * np.arange(self.design.n_outputs)
+        self.loads, self.load_index = np.unique(weights.loads, return_inverse=True)
+        self.surprises = np.empty((len(self.loads), 0))
+        if weights.smoothing is None:
+            self.terms = np.array([noise_terms(self.design, int(load), 1) for load in self.loads]).T
+        else:
+            self.variances = self._measured_variances()
+
+    def _measured_variances(self) -> Floats:
+        """Smoothed fields have no law in closed form, so their spread for one input is measured, for each load."""
+        design = self.design
+        size = max(16, UNRELATED_SAMPLE * 64 // max(64, design.n_columns))
+        unrelated = np.random.default_rng(SAMPLE_SEED).integers(
+            design.n_states, size=(size, design.n_inputs), dtype=np.int32
+        )
+        fields = self.weights.fields(States("Y", unrelated, None, design.n_states), 1, None).reshape(size, -1)
+        members = np.bincount(self.load_index)
+        self.means = np.bincount(self.load_index, fields.mean(axis=0)) / members / design.n_inputs
+        squares = ((fields - design.n_inputs * self.means[self.load_index]) ** 2).mean(axis=0)
+        return np.maximum(np.bincount(self.load_index, squares) / members, 0.25) / design.n_inputs
+
+    def _load_index(self, keys: NDArray[np.int32]) -> NDArray[np.intp]:
+        return self.load_index[(keys >> self.design.phase) + self.first_columns]
+
+    def published(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
+        """(31): the mean winning field for an input, centred for the Potts and linear kinds."""
+        design, total = self.design, fields.sum(axis=1, dtype=np.float64)
+        if design.centred and self.weights.smoothing is None:
+            total -= known * self.loads[self._load_index(keys)].sum(axis=1) / design.n_states
+        return total / (design.n_outputs * design.n_inputs)
+
+    def comparable(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
+        """-ln of the chance that an unrelated input does as well, by Fisher's method over the outputs."""
+        index, top = self._load_index(keys), int(fields.max(initial=0))
+        if np.ndim(known) or self.weights.smoothing or 2 * top * len(self.loads) > MOST_TABULATED:
+            surprise = self._surprise(index, fields, np.reshape(known, (-1, 1)))
+        else:
+            table = self.surprises
+            if top >= table.shape[1]:
+                every_load = np.arange(len(self.loads))[:, None]
+                self.surprises = table = self._surprise(every_load, np.arange(2 * top + 1), known)
+            surprise = table[index, fields]
+        return fisher_confidence(surprise @ np.ones(self.design.n_outputs), self.design.n_outputs)
+
+    def _surprise(self, index: NDArray[np.intp], fields: NDArray[Any], known: Any) -> Floats:
+        if self.weights.smoothing is None:
+            count, up, down = self.terms[:, index]
+            tail = log_tail(count * known, up, down, fields) + self.design.phase * math.log(2)
+        else:
+            spread = np.sqrt(np.maximum(known, 1) * self.variances[index])
+            tail = log_normal_tail((fields - known * self.means[index]) / spread)
+        return -log_any_of(np.minimum(tail, 0), self.design.output_axes)

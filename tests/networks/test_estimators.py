@@ -1,0 +1,107 @@
+"""What every model does alike: parameters, scikit-learn's tools, files and copies."""
+
+import copy
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import bitvec
+from bitvec import BinaryMapping, Committee, Hopfield, VectorNetwork, VectorPerceptron, Willshaw
+from bitvec.networks import NotFittedError, damage
+from bitvec.theory import bit_flip_proximity
+
+X = np.random.default_rng(0).integers(2, size=(12, 200))
+NAMES = [f"name {i}" for i in range(12)]
+CASES = [
+    (VectorPerceptron(2, capacity=12), NAMES),
+    (VectorPerceptron(2, kind="phase", capacity=12), list(range(12))),
+    (VectorPerceptron(2, kind="potts", n_output_states=4), None),
+    (VectorNetwork(2, kind="phase", capacity=12), None),
+    (VectorNetwork(2, kind="potts"), None),
+    (Hopfield(thresholds=[0.01] * 200), None),
+    (Hopfield(rule="clipped"), None),
+    (Hopfield(rule="projection"), None),
+    (Willshaw(n_active=3), None),
+    (Committee(2, n_members=2, reject=0.5), NAMES),
+    (BinaryMapping(3, VectorPerceptron(8, capacity=12), proximity=0.1), NAMES),
+    (BinaryMapping(3, Committee(8, smooth="query"), proximity=bit_flip_proximity(3, 0.1)), None),
+]
+every_model = pytest.mark.parametrize(("model", "y"), CASES, ids=lambda case: type(case).__name__)
+
+
+def part(y, rows):
+    return None if y is None else y[rows]
+
+
+@every_model
+@pytest.mark.parametrize("how", ["file", "pickle", "copy"])
+def test_a_restored_model_answers_and_learns_as_the_original(model, y, how, tmp_path):
+    original, queries = clone(model).fit(X[:8], part(y, slice(8))), damage(X, 2, 0.1, seed=0)
+    original.save(tmp_path / "model")
+    restored = {
+        "file": lambda: bitvec.load(tmp_path / "model"),
+        "pickle": lambda: pickle.loads(pickle.dumps(original)),
+        "copy": lambda: copy.copy(original),
+    }[how]()
+    before = original.predict(queries)
+    assert np.array_equal(restored.predict(queries), before)
+    assert restored.footprint() == original.footprint()
+    restored.partial_fit(X[8:], part(y, slice(8, None)))
+    assert np.array_equal(original.predict(queries), before)
+    original.partial_fit(X[8:], part(y, slice(8, None)))
+    assert np.array_equal(restored.predict(queries), original.predict(queries))
+
+
+def arrays_in(state):
+    for key, value in state.items() if isinstance(state, dict) else enumerate(state):
+        if isinstance(value, np.ndarray):
+            yield state, key
+        elif isinstance(value, dict | list):
+            yield from arrays_in(value)
+
+
+@every_model
+def test_a_state_with_a_misshapen_array_is_refused(model, y):
+    state = clone(model).fit(X[:8], part(y, slice(8)))._state()
+    for holder, key in arrays_in(state["learnt"]):
+        whole, holder[key] = holder[key], holder[key][..., None, :-1]
+        with pytest.raises(ValueError):
+            type(model)._from_state(state)
+        holder[key] = whole
+
+
+@every_model
+def test_a_clone_is_unfitted_and_works_in_a_pipeline(model, y, tmp_path):
+    fitted = clone(model).fit(X, y)
+    with pytest.raises(NotFittedError):
+        clone(fitted).predict(X)
+    assert np.array_equal(
+        make_pipeline(BinaryMapping(1), clone(fitted)).fit(X, y).predict(X), fitted.predict(X)
+    )
+    model.save(tmp_path / "unfitted")
+    assert repr(bitvec.load(tmp_path / "unfitted")) == repr(model)
+
+
+def test_a_grid_search_reaches_nested_parameters():
+    rows = np.arange(12)
+    search = GridSearchCV(
+        BinaryMapping(1, VectorPerceptron(2)), {"model__n_output_states": [2, 12]}, cv=[(rows, rows)]
+    ).fit(X, NAMES)
+    assert search.best_params_ == {"model__n_output_states": 12} and search.best_score_ == 1
+    with pytest.raises(ValueError, match="no parameter 'q'"):
+        Hopfield().set_params(q=1)
+    assert repr(VectorPerceptron(4, kind="potts")) == "VectorPerceptron(n_states=4, kind='potts')"
+
+
+def test_fitting_loads_nothing_heavier_than_numpy():
+    script = (
+        "import sys, bitvec; bitvec.Committee(2).fit([[0, 1], [1, 0]]).predict([0, 1]);"
+        "print([name for name in ('sklearn', 'scipy', 'pandas', 'matplotlib') if name in sys.modules])"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
