@@ -9,14 +9,19 @@ cdef struct Cell:
 
 @cython.final
 cdef class Cells:
-    cdef const int32_t[::1] offsets
-    cdef const uint8_t[::1] data
-    cdef Py_ssize_t size
+    # Cell i starts at offsets[i * stride] and ends `gap` bytes before the next offset.
+    cdef const int32_t *offsets
+    cdef const uint8_t *data
+    cdef Py_ssize_t size, stride, gap
+    cdef tuple owners
+
+    cdef Py_ssize_t n_bytes(self) noexcept nogil
 
 
 cdef inline Cell cell_at(Cells cells, Py_ssize_t row) noexcept nogil:
-    cdef const uint8_t *start = &cells.data[0] + cells.offsets[row]
-    cdef Py_ssize_t length = cells.offsets[row + 1] - cells.offsets[row]
+    cdef const int32_t *offsets = cells.offsets + row * cells.stride
+    cdef const uint8_t *start = cells.data + offsets[0]
+    cdef Py_ssize_t length = offsets[1] - offsets[0] - cells.gap
     while length and start[0] <= 32:
         start += 1
         length -= 1

@@ -1,4 +1,4 @@
-"""What the cells of a table mean, once a parser has split them: numbers, hex digits or letters."""
+"""Columns of text cells, and what they mean: numbers, hex digits or letters."""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
@@ -7,11 +7,17 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
+cdef extern from *:
+    int __builtin_ctzll(uint64_t) nogil
+    # A byte times this fills a word. Words of text are little-endian, as on every supported machine.
+    const uint64_t EACH_BYTE "0x0101010101010101ULL"
+
 cdef enum:
     IS_NUMBER, IS_BLANK, IS_OTHER
 
 NUMBER, BLANK, OTHER = IS_NUMBER, IS_BLANK, IS_OTHER
 
+cdef uint64_t[17] LEAST_OF_LENGTH = [0, 0] + [10 ** int(_zeros) for _zeros in range(1, 16)]
 cdef uint8_t HEX_VALUES[256]
 memset(HEX_VALUES, 16, 256)
 for _digit in "0123456789abcdefABCDEF":
@@ -20,19 +26,27 @@ for _digit in "0123456789abcdefABCDEF":
 
 @cython.final
 cdef class Cells:
-    """A column of UTF-8 text in Arrow's layout: cell i is data[offsets[i]:offsets[i + 1]].
+    """A column of UTF-8 text, made from Arrow's layout: cell i is data[offsets[i]:offsets[i + 1]].
 
     Whatever reads a cell leaves out the spaces and control characters around it.
     """
 
-    def __cinit__(self, const int32_t[::1] offsets not None, const uint8_t[::1] data not None):
-        cdef Py_ssize_t i
+    def __init__(self, const int32_t[::1] offsets not None, const uint8_t[::1] data not None):
+        cdef Py_ssize_t i, size = offsets.shape[0] - 1
         cdef int descents = 0
-        self.offsets, self.data, self.size = offsets, data, offsets.shape[0] - 1
-        for i in range(self.size):
+        for i in range(size):
             descents |= offsets[i] > offsets[i + 1]
-        if self.size < 0 or descents or offsets[0] < 0 or offsets[self.size] > data.shape[0]:
+        if size < 0 or descents or offsets[0] < 0 or offsets[size] > data.shape[0]:
             raise ValueError("the offsets of a text column do not fit its data")
+        self.owners, self.offsets, self.data = (offsets, data), &offsets[0], &data[0]
+        self.size, self.stride, self.gap = size, 1, 0
+
+    cdef Py_ssize_t n_bytes(self) noexcept nogil:
+        """Room enough for all its cells."""
+        cdef Py_ssize_t row, total = 0
+        for row in range(self.size):
+            total += self.offsets[row * self.stride + 1] - self.offsets[row * self.stride]
+        return total
 
     @staticmethod
     def from_list(list texts not None):
@@ -72,7 +86,9 @@ cdef class Cells:
         return texts
 
     def buffers(self):
-        return np.asarray(self.offsets), np.asarray(self.data)
+        """Its offsets and data in Arrow's layout."""
+        cdef Cells whole = gather([self]) if self.gap else self
+        return np.asarray(whole.owners[0]), np.asarray(whole.owners[1])
 
     def lengths(self):
         cdef int32_t[::1] lengths = np.empty(self.size, np.int32)
@@ -82,7 +98,7 @@ cdef class Cells:
 
     def without_keys(self):
         """Each cell of the form key=value as its value."""
-        cdef Builder built = Builder(self.size, self.data.shape[0])
+        cdef Builder built = Builder(self.size, self.n_bytes())
         cdef Py_ssize_t row, end
         cdef Cell cell
         for row in range(self.size):
@@ -156,6 +172,68 @@ cdef class Columns:
         return cell_at(<Cells> <void *> self.addresses[column], row)
 
 
+def split(bytes text not None, uint8_t separator, Py_ssize_t width):
+    """The columns of lines that have no quoting, in place. None unless every line has `width` fields."""
+    cdef const uint8_t *data = text
+    cdef Py_ssize_t i, n_lines, n_bytes = len(text)
+    cdef bint regular
+    if width < 1 or not 0 < n_bytes < INT32_MAX or data[n_bytes - 1] != c"\n":
+        raise ValueError("only whole lines of at most 2 GB can be split")
+    n_lines = count_lines(data, n_bytes)
+    if n_lines > n_bytes // width:
+        return None
+    cdef int32_t[::1] offsets = np.empty(1 + n_lines * width + 64, np.int32)
+    with nogil:
+        offsets[0] = 0
+        regular = find_cells(data, n_bytes, separator, &offsets[1], n_lines * width)
+        for i in range(1, n_lines + 1):
+            regular = regular and data[offsets[i * width] - 1] == c"\n"
+    if not regular:
+        return None
+    cdef Cells column
+    columns, owners = [], (offsets, text)
+    for i in range(width):
+        column = Cells.__new__(Cells)
+        column.owners, column.offsets, column.data = owners, &offsets[i], data
+        column.size, column.stride, column.gap = n_lines, width, 1
+        columns.append(column)
+    return columns
+
+
+cdef Py_ssize_t count_lines(const uint8_t *data, Py_ssize_t n_bytes) noexcept nogil:
+    cdef Py_ssize_t start, i, total = 0
+    cdef uint8_t few  # Narrow, so that the compiler counts many bytes at once.
+    for start in range(0, n_bytes, 240):
+        few = 0
+        for i in range(min(240, n_bytes - start)):
+            few += data[start + i] == c"\n"
+        total += few
+    return total
+
+
+cdef bint find_cells(
+    const uint8_t *data, Py_ssize_t n_bytes, uint8_t separator, int32_t *out, Py_ssize_t n_cells
+) noexcept nogil:
+    """Write where the cell after each separator or newline starts, up to 64 too many. Are there `n_cells`?"""
+    cdef Py_ssize_t start, i, found = 0
+    cdef uint64_t marks[8]
+    cdef uint64_t ends
+    for start in range(0, n_bytes, 64):
+        memset(marks, 0, 64)
+        for i in range(min(64, n_bytes - start)):
+            (<uint8_t *> marks)[i] = (data[start + i] == c"\n") | (data[start + i] == separator)
+        ends = 0
+        for i in range(8):
+            ends |= marks[i] * 0x0102040810204080ULL >> 56 << 8 * i  # The low bit of each byte.
+        while ends:
+            out[found] = start + __builtin_ctzll(ends) + 1
+            found += 1
+            ends &= ends - 1
+        if found > n_cells:
+            break
+    return found == n_cells
+
+
 def blank_rows(columns):
     """Which rows have nothing in any of the columns."""
     cdef Columns table = Columns(columns)
@@ -188,38 +266,67 @@ cdef inline uint8_t read_number(Cell cell, uint64_t *number) noexcept nogil:
     return IS_NUMBER
 
 
+cdef inline uint64_t digits_before(const uint8_t *end, Py_ssize_t count, uint64_t *strange) noexcept nogil:
+    """The value of the last `count`, from 1 to 8, of the 8 bytes before `end`. Any other letter is strange."""
+    cdef uint64_t word
+    memcpy(&word, end - 8, 8)
+    word = (word ^ c"0" * EACH_BYTE) >> 8 * (8 - count) << 8 * (8 - count)
+    strange[0] |= (word | word + 0x76 * EACH_BYTE) & 0x80 * EACH_BYTE
+    # Neighbouring digits merge into pairs, then fours, then all eight.
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFULL
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFULL
+    return (word * 10000 + (word >> 32)) & 0xFFFFFFFFULL
+
+
+cdef inline uint8_t read_cell(Cells cells, Py_ssize_t row, uint64_t *number) noexcept nogil:
+    """As read_number, but with no branch on each digit where the cell is up to 16 of them."""
+    cdef const int32_t *offsets = cells.offsets + row * cells.stride
+    cdef Py_ssize_t end = offsets[1] - cells.gap, length = end - offsets[0]
+    cdef uint64_t strange = 0
+    if end >= 16 and 0 < length <= 16:
+        if length <= 8:
+            number[0] = digits_before(cells.data + end, length, &strange)
+        else:
+            number[0] = digits_before(cells.data + end, 8, &strange)
+            number[0] += digits_before(cells.data + end - 8, length - 8, &strange) * 100_000_000
+        if not strange and number[0] >= LEAST_OF_LENGTH[length]:
+            return IS_NUMBER
+    return read_number(cell_at(cells, row), number)
+
+
 def read_numbers(columns):
-    """The value and form of each cell, both (columns, rows). A NUMBER is digits with no 0 in front."""
+    """The value and form of each cell, both (rows, columns). A NUMBER is digits with no 0 in front."""
     cdef Columns table = Columns(columns)
-    cdef uint64_t[:, ::1] values = np.empty((table.width, table.height), np.uint64)
-    cdef uint8_t[:, ::1] forms = np.empty((table.width, table.height), np.uint8)
-    cdef Py_ssize_t row, column
+    cdef uint64_t[:, ::1] values = np.empty((table.height, table.width), np.uint64)
+    cdef uint8_t[:, ::1] forms = np.empty((table.height, table.width), np.uint8)
+    cdef Py_ssize_t row, column, width = table.width
+    cdef const size_t *addresses = &table.addresses[0]
     with nogil:
-        for column in range(table.width):
-            for row in range(table.height):
-                forms[column, row] = read_number(table.cell(column, row), &values[column, row])
+        for row in range(table.height):
+            for column in range(width):
+                forms[row, column] = read_cell(<Cells> <void *> addresses[column], row, &values[row, column])
     return np.asarray(values), np.asarray(forms)
 
 
-def gather(columns, const int64_t[::1] places=None):
-    """As one column, the cells at `places` of the flattened (columns, rows) table, or else all of them."""
+def gather(columns, const uint8_t[:, ::1] chosen=None):
+    """As one column, row after row, the cells that a (rows, columns) mask chooses, or else all of them."""
     cdef Columns table = Columns(columns)
-    cdef Py_ssize_t i, row, column, total = 0, n_cells = table.width * table.height
-    cdef Builder built
-    if places is None:
-        built = Builder(n_cells, sum([(<Cells> cells).data.shape[0] for cells in table.owned]))
-        with nogil:
+    cdef Py_ssize_t row, column, total = 0, n_cells = 0
+    cdef bint every = chosen is None
+    if not every and (chosen.shape[0], chosen.shape[1]) != (table.height, table.width):
+        raise ValueError("the mask does not fit the columns")
+    with nogil:
+        for row in range(table.height):
             for column in range(table.width):
-                for row in range(table.height):
+                if every or chosen[row, column]:
+                    total += table.cell(column, row).length
+                    n_cells += 1
+    cdef Builder built = Builder(n_cells, total)
+    with nogil:
+        for row in range(table.height):
+            for column in range(table.width):
+                if every or chosen[row, column]:
                     built.append(table.cell(column, row))
-        return built.finish()
-    for i in range(places.shape[0]):
-        if not 0 <= places[i] < n_cells:
-            raise IndexError(places[i])
-        total += table.cell(places[i] // table.height, places[i] % table.height).length
-    built = Builder(places.shape[0], total)
-    for i in range(places.shape[0]):
-        built.append(table.cell(places[i] // table.height, places[i] % table.height))
     return built.finish()
 
 

@@ -71,7 +71,7 @@ def join_rows(list fields not None, bint csv):
             raise ValueError("fields differ in length")
         if isinstance(field, Cells):
             addresses[j], widths[j] = <size_t> <void *> field, -1
-            room += 2 * (<Cells> field).data.shape[0] + 4 * n_rows
+            room += 2 * (<Cells> field).n_bytes() + 4 * n_rows
         else:
             counts = field
             addresses[j], widths[j] = <size_t> &counts[0, 0], counts.shape[1]

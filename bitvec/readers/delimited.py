@@ -1,7 +1,7 @@
 """Text with one record a line: CSV, TSV and plain lists.
 
-pyarrow splits each block in which every line is a row of the same width. It can say nothing of any other
-block's lines, so those go to the csv module, which is slower and can.
+A block with no quotes in it is simply cut at its separators, and pyarrow parses one with quotes. Neither can
+say anything of a block whose lines are not all rows of one width. That goes to the csv module, which is slower.
 """
 
 import csv
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from bitvec.readers.grid import MAX_COLUMNS, SAMPLE_ROWS, Block, Layout, Row, cells_of, sample_size
 from bitvec.readers.source import Lines, Text
-from bitvec_ext.cells import Cells, blank_rows
+from bitvec_ext.cells import Cells, blank_rows, split
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 NO_SEPARATOR = "\x1f"
@@ -25,7 +25,7 @@ COMMENT = re.compile(r"^#.*", re.MULTILINE)
 KEYED_HASH = re.compile(r"\bhash=[0-9a-f]{8}", re.IGNORECASE)
 KEY = re.compile(r"^[A-Za-z_]+=")
 # Each column of each block has a fixed cost, so wide tables get longer blocks.
-BLOCK_LINES = 512
+BLOCK_LINES = 256
 MAX_BLOCK_CHARACTERS = 1 << 25
 # Short rows are padded before they are skipped, which must not blow a small file up.
 MAX_PADDING_CELLS = 1 << 25
@@ -46,7 +46,7 @@ class Delimited:
         widest = max((line.count(self._separator) + 1 for line in lines), default=1)
         if widest > MAX_COLUMNS:
             raise self._source.error(f"has {widest:,} columns; the limit is {MAX_COLUMNS:,}")
-        wanted = min(BLOCK_LINES * max(map(len, lines), default=0), MAX_BLOCK_CHARACTERS)
+        wanted = min(BLOCK_LINES * len(lines[-1] if lines else ""), MAX_BLOCK_CHARACTERS)
         text.source.block_characters = max(text.source.block_characters, wanted)
         # In lines of hash=...,quality=... each cell starts with the name of its column.
         self._keyed = any("=" in line and KEYED_HASH.search(line) for line in lines)
@@ -109,25 +109,25 @@ class Delimited:
         return block
 
     def _split_regular(self, text: str, n_fields: int) -> list[Cells] | None:
+        if self._fps or '"' not in text:
+            return split(text.encode(), ord(self._separator), n_fields)
+        # pyarrow would keep the quotes of a field that starts with a space, and overlook one left open.
+        if text.count('"') % 2 or (self._separator != " " and " " in text and ' "' in text):
+            return None
         import pyarrow as pa
         from pyarrow import csv as arrow_csv
 
-        quoted = '"' in text and not self._fps
-        if quoted and ' "' in text:  # pyarrow would keep the quotes of a field that starts with a space.
-            return None
         content, names = text.encode(), list(map(str, range(n_fields)))
         try:
             table = arrow_csv.read_csv(
                 pa.py_buffer(content),
                 arrow_csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
-                arrow_csv.ParseOptions(
-                    delimiter=self._separator, quote_char=quoted and '"', ignore_empty_lines=False
-                ),
+                arrow_csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
-        if quoted and (table.num_rows != text.count("\n") or text.count('"') % 2):
+        if table.num_rows != text.count("\n"):
             return None
         return [cells_of(column.chunk(0)) for column in table.columns]
 
@@ -162,13 +162,13 @@ class Delimited:
                     yield line, content[:-1].split(self._separator)
             return
         texts = list(io.StringIO(text))
-        split = partial(csv.reader, delimiter=self._separator, skipinitialspace=True)
-        reader, start = split(texts), 0
+        parse = partial(csv.reader, delimiter=self._separator, skipinitialspace=True)
+        reader, start = parse(texts), 0
         try:
             for cells in reader:
                 if reader.line_num > start + 1 or (cells[-1:] and cells[-1].endswith("\n")):
                     # A stray quote must not swallow the rows after it.
-                    next(split(texts[start : reader.line_num], strict=True))
+                    next(parse(texts[start : reader.line_num], strict=True))
                 if "".join(cells).strip():
                     yield lines.first + start, cells
                 start = reader.line_num

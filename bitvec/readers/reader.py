@@ -130,11 +130,10 @@ class Reader:
         if block.ids is not None:
             block.reject(block.ids.lengths() == 0, lambda row: "has no id")
         patterns, kept = self._decoder.decode(block), np.flatnonzero(~block.invalid)
-        if block.first_fault is None:
-            return _Piece(patterns, block.ids, kept, len(kept), None)
-        row, cause = block.first_fault
+        # Taken even if all are kept, so that the ids do not hold on to the whole block's text.
         ids = None if block.ids is None else block.ids.take(kept)
-        return _Piece(patterns, ids, kept, len(block.invalid), (cause, block.place(row)))
+        fault = block.first_fault and (block.first_fault[1], block.place(block.first_fault[0]))
+        return _Piece(patterns, ids, kept, len(block.invalid), fault)
 
     def _joined(self, pieces: list[_Piece]) -> Patterns:
         layout = self._decoder.layout

@@ -23,8 +23,8 @@ class Symbols:
             return self
         import pyarrow as pa
 
-        words, codes = distinct(pa.array(self.values.T.ravel()))
-        return Symbols(codes.reshape(self.values.T.shape).T, self.unknown, words.cast(pa.string()))
+        words, codes = distinct(pa.array(self.values.ravel()))
+        return Symbols(codes.reshape(self.values.shape), self.unknown, words.cast(pa.string()))
 
     def as_array(self) -> NDArray[Any]:
         return self.values if self.unknown is None else np.ma.MaskedArray(self.values, self.unknown)
@@ -90,6 +90,6 @@ def joined(pieces: list[Symbols], as_words: bool) -> Symbols:
     )
     row = word = 0
     for piece in pieces:
-        values[row : row + len(piece.values)] = codes[word:].take(piece.values.T).T
+        values[row : row + len(piece.values)] = codes[word:].take(piece.values)
         row, word = row + len(piece.values), word + len(piece.words)
     return Symbols(values, unknown, words)

@@ -86,10 +86,11 @@ class Table:
         """None if the columns hold a word and are free to be text."""
         values, forms = read_numbers(columns)
         unknown = forms == BLANK
-        places = np.flatnonzero(forms == OTHER)
+        others = forms == OTHER
+        places = np.flatnonzero(others)
         if not len(places):
-            return self._finished(values.T, unknown.T, faults)
-        words, codes = distinct(arrow_of(gather(columns, places)))
+            return self._finished(values, unknown, faults)
+        words, codes = distinct(arrow_of(gather(columns, others)))
         meanings = []
         for word in cells_of(words):
             meanings.append(self._meanings.of(word))
@@ -109,7 +110,7 @@ class Table:
                 return None
             mask = np.zeros(values.shape, bool)
             mask.reshape(-1)[places] = chosen[codes]
-            return mask.T
+            return mask
 
         blank = self._apply_marks(where, columns, faults)
         if self._task.adding:
@@ -118,16 +119,16 @@ class Table:
                 where(lambda m: isinstance(m, str)), lambda row, column: columns[column][row], cause
             )
         if blank is not None:
-            unknown |= blank.T
+            unknown |= blank
             values *= ~unknown
-        return self._finished(values.T, unknown.T, faults)
+        return self._finished(values, unknown, faults)
 
     def _as_words(self, columns: list[Cells], faults: "_Faults") -> Symbols:
         import pyarrow as pa
         from pyarrow import compute
 
         words, codes = distinct(arrow_of(gather(columns)))
-        codes = codes.reshape(len(columns), -1)
+        codes = codes.reshape(-1, len(columns))
         special = self._meanings.special_words(words)
         meanings = [self._meanings.of(word) for word in cells_of(words.filter(special))]
         spellings = pa.array(["" if isinstance(m, Mark) else str(m) for m in meanings], pa.string())
@@ -135,10 +136,10 @@ class Table:
         def where(test: Callable[[Meaning], bool]) -> NDArray[np.bool_] | None:
             chosen = np.zeros(len(words), bool)
             chosen[special.to_numpy(zero_copy_only=False)] = list(map(test, meanings))
-            return chosen.take(codes).T if chosen.any() else None
+            return chosen.take(codes) if chosen.any() else None
 
         unknown = self._apply_marks(where, columns, faults)
-        return Symbols(codes.T, unknown, compute.replace_with_mask(words, special, spellings))
+        return Symbols(codes, unknown, compute.replace_with_mask(words, special, spellings))
 
     def _apply_marks(
         self,
@@ -166,12 +167,12 @@ class Table:
             as_words = text or not share_a_type(blocks) or (like is None and not len(blocks[0].values))
             if as_words and not text and like is not None:
                 raise self._task.error("holds both negative numbers and numbers past 2^63")
+            if not as_words and like is None and self._kind == "alleles":
+                blocks = [Symbols(block.values, None) for block in blocks]  # Its index takes 0 as missing.
             groups.append(joined(blocks, as_words))
         self._met_words = self._met_words or (like is None and groups[0].words is not None)
         if len(groups) == 1 and groups[0].words is None:
             symbols = groups[0]
-            if like is None and self._kind == "alleles":
-                symbols = Symbols(symbols.values, None)  # Its index is told that 0 is missing.
             if names is None or (like is not None and len(names) == like.n_positions):
                 return symbols.as_array()
             if symbols.unknown is None:

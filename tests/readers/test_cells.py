@@ -14,15 +14,16 @@ from bitvec_ext.cells import Cells
 from bitvec_ext.lines import join_rows
 
 SPACES = "".join(map(chr, range(33)))
-near_limit = st.integers(2**64 - 20, 2**64 + 20) | st.integers(0, 10**21)
-texts = st.text("0123456789aFgx -=_é\t", max_size=8) | near_limit.map(str)
+near_limit = st.integers(2**64 - 20, 2**64 + 20) | st.integers(0, 21).flatmap(lambda n: st.integers(0, 10**n))
+texts = st.text("0123456789/:aFgx -=_é\t", max_size=10) | near_limit.map(str)
 columns = st.lists(texts, max_size=12)
 
 
 @given(columns)
 def test_numbers(column):
+    column = [*column, "sixteen letters.", *column]  # Later cells are read by words.
     values, forms = kernels.read_numbers([Cells.from_list(column)])
-    for text, value, form in zip(column, values[0].tolist(), forms[0], strict=True):
+    for text, value, form in zip(column, values[:, 0].tolist(), forms[:, 0], strict=True):
         text = text.strip(SPACES)
         if re.fullmatch("0|[1-9][0-9]*", text) and int(text) < 2**64:
             assert (form, value) == (kernels.NUMBER, int(text))
@@ -51,12 +52,12 @@ def test_letters(column, offset, length):
 @given(st.lists(st.tuples(texts, texts), max_size=8))
 def test_gathering_and_taking(rows):
     table = [Cells.from_list([row[j] for row in rows]) for j in (0, 1)]
-    flat = [row[j].strip(SPACES) for j in (0, 1) for row in rows]
+    flat = [row[j].strip(SPACES) for row in rows for j in (0, 1)]
     assert kernels.gather(table).tolist() == flat
-    assert kernels.gather(table, np.arange(0, len(flat), 3)).tolist() == flat[::3]
+    assert kernels.gather(table, (np.arange(len(flat)) % 3 == 0).reshape(-1, 2)).tolist() == flat[::3]
     assert kernels.blank_rows(table).tolist() == [not "".join(row).strip(SPACES) for row in rows]
-    assert table[0].take(np.arange(-1, len(rows))).tolist() == ["", *flat[: len(rows)]]
-    values = [re.sub("^[A-Za-z_]+=", "", text).strip(SPACES) for text in flat[: len(rows)]]
+    assert table[0].take(np.arange(-1, len(rows))).tolist() == ["", *flat[::2]]
+    values = [re.sub("^[A-Za-z_]+=", "", text).strip(SPACES) for text in flat[::2]]
     assert table[0].without_keys().tolist() == values
 
 
@@ -74,3 +75,15 @@ def test_lines_read_back(rows, as_csv):
 def test_offsets_outside_the_data_are_refused(offsets):
     with pytest.raises(ValueError, match="offsets"):
         Cells(np.array(offsets, np.int32), np.zeros(4, np.uint8))
+
+
+@given(
+    st.lists(st.lists(st.text("a é", max_size=30), min_size=1, max_size=3), min_size=1, max_size=4),
+    st.integers(1, 3),
+)
+def test_splitting(rows, width):
+    found = kernels.split("".join(",".join(row) + "\n" for row in rows).encode(), ord(","), width)
+    if any(len(row) != width for row in rows):
+        assert found is None
+    else:
+        assert [list(column) for column in found] == [[row[j].strip() for row in rows] for j in range(width)]
