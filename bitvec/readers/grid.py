@@ -101,6 +101,7 @@ def cells_of(array: Any) -> Cells:
 
 
 def arrow_of(cells: Cells) -> Any:
+    """A pyarrow string array. Unlike pyarrow.array, this does not load pandas, which is slow to start."""
     import pyarrow as pa
 
     return pa.Array.from_buffers(pa.string(), len(cells), [None, *map(pa.py_buffer, cells.buffers())])

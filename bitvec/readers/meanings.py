@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitvec.readers import alleles
+from bitvec.readers.grid import arrow_of
 from bitvec.readers.numbers import whole_number_of
+from bitvec_ext.cells import Cells
 
 
 class Mark(Enum):
@@ -44,11 +46,10 @@ class TableMeanings:
 
     def special_words(self, words: Any) -> Any:
         """Which of a pyarrow array of words may mean something other than themselves."""
-        import pyarrow as pa
         from pyarrow import compute
 
         pattern = r"^-0$|^-?[0-9]+(\.0+$|[.0-9]*[eE]\+)" + r"|[^ -@\[-~]" * self._ignore_case
-        listed = pa.array([*self._missing, *map(str, self._missing_numbers)], pa.string())
+        listed = arrow_of(Cells.from_list([*self._missing, *map(str, self._missing_numbers)]))
         return compute.or_(compute.match_substring_regex(words, pattern), compute.is_in(words, listed))
 
 

@@ -27,6 +27,10 @@ class Symbols:
         return Symbols(codes.reshape(self.values.shape), self.unknown, words.cast(pa.string()))
 
     def as_array(self) -> NDArray[Any]:
+        """Numbers, masked where unknown; or strings, None where unknown."""
+        if self.words is not None:
+            codes = self.values if self.unknown is None else np.where(self.unknown, -1, self.values)
+            return np.array([*self.words.to_pylist(), None], object)[codes]
         return self.values if self.unknown is None else np.ma.MaskedArray(self.values, self.unknown)
 
     def as_columns(self) -> list[Any]:

@@ -21,6 +21,8 @@ from bitvec_ext.cells import BLANK, OTHER, Cells, gather, read_numbers
 MEANINGS = {"alleles": AlleleMeanings, "table": TableMeanings, POSITIVE: UndecidedMeanings}
 # Stands for a query's word in a column of numbers, where it can only be a mismatch. The digits are arbitrary.
 NO_NUMBER = 0x7A3C_59E1_D0B6_842F
+# Up to so many rows of text go to an index as plain strings, since pandas is slow to make each column.
+FEW_ROWS = 1 << 14
 
 
 class Table:
@@ -124,18 +126,18 @@ class Table:
         return self._finished(values, unknown, faults)
 
     def _as_words(self, columns: list[Cells], faults: "_Faults") -> Symbols:
-        import pyarrow as pa
         from pyarrow import compute
 
         words, codes = distinct(arrow_of(gather(columns)))
         codes = codes.reshape(-1, len(columns))
         special = self._meanings.special_words(words)
+        is_special = np.from_dlpack(special.cast("uint8")).view(bool)
         meanings = [self._meanings.of(word) for word in cells_of(words.filter(special))]
-        spellings = pa.array(["" if isinstance(m, Mark) else str(m) for m in meanings], pa.string())
+        spellings = arrow_of(Cells.from_list(["" if isinstance(m, Mark) else str(m) for m in meanings]))
 
         def where(test: Callable[[Meaning], bool]) -> NDArray[np.bool_] | None:
             chosen = np.zeros(len(words), bool)
-            chosen[special.to_numpy(zero_copy_only=False)] = list(map(test, meanings))
+            chosen[is_special] = list(map(test, meanings))
             return chosen.take(codes) if chosen.any() else None
 
         unknown = self._apply_marks(where, columns, faults)
@@ -171,14 +173,17 @@ class Table:
                 blocks = [Symbols(block.values, None) for block in blocks]  # Its index takes 0 as missing.
             groups.append(joined(blocks, as_words))
         self._met_words = self._met_words or (like is None and groups[0].words is not None)
-        if len(groups) == 1 and groups[0].words is None:
-            symbols = groups[0]
-            if names is None or (like is not None and len(names) == like.n_positions):
-                return symbols.as_array()
-            if symbols.unknown is None:
-                import pandas as pd
+        symbols, is_text = groups[0], groups[0].words is not None
+        by_position = names is None or (like is not None and len(names) == like.n_positions)
+        if len(groups) > 1 or (is_text and (like is None or len(symbols.values) > FEW_ROWS)):
+            return self._frame(groups)
+        if by_position:
+            return symbols.as_array()
+        if is_text or symbols.unknown is None:
+            import pandas as pd
 
-                return pd.DataFrame(symbols.values, columns=names, copy=False)
+            values = symbols.as_array()
+            return pd.DataFrame(values, columns=names, dtype=values.dtype, copy=False)
         return self._frame(groups)
 
     def _frame(self, groups: list[Symbols]) -> Any:
