@@ -120,6 +120,16 @@ PRIMITIVE uint64_t bytes_to_plane(const uint8_t *bytes, int bit) {
 }
 #endif
 
+/* copy_padded copies up to 64 bytes and zeroes the rest of 64. */
+PRIMITIVE void copy_padded(uint8_t *to, const void *from, int n) {
+#if defined(BITVEC_AVX512)
+    _mm512_storeu_si512(to, _mm512_maskz_loadu_epi8(_bzhi_u64(~0ull, n), from));
+#else
+    memset(to, 0, 64);
+    memcpy(to, from, n);
+#endif
+}
+
 /* select_marked copies those of 64 numbers that `marks` selects, and counts them. It may write 16 more. */
 PRIMITIVE int select_marked(uint32_t *to, const uint32_t *from, uint64_t marks) {
     int count = 0;

@@ -23,6 +23,7 @@ cdef extern from "isa.h" nogil:
     uint64_t extract_bits(uint64_t word, uint64_t mask)
     uint64_t bytes_to_plane(const uint8_t* sixty_four, int bit)
     void plane_to_bytes(uint8_t* sixty_four, uint64_t plane, int bit)
+    void copy_padded(uint8_t* sixty_four, const void* source, int n)
     int select_marked(uint32_t* target, const uint32_t* sixty_four, uint64_t marks)
     void prefetch(const void* address)
 

@@ -19,9 +19,11 @@ def distance_limit(name: str, limit: Any, n_positions: int) -> int:
 
 def distance_limits(name: str, limits: Any, n_queries: int, n_positions: int) -> int | Array:
     """One limit for all the queries, or one each."""
+    if limits is None:
+        return n_positions
     if type(limits) is int and 0 <= limits <= n_positions:
         return limits
-    if limits is None or np.ndim(limits) == 0:
+    if np.ndim(limits) == 0:
         return distance_limit(name, limits, n_positions)
     array = np.asarray(limits)
     if array.shape != (n_queries,):

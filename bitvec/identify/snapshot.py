@@ -71,7 +71,7 @@ class Snapshot:
     ) -> None:
         """Fill out[field, query, hit] with the nearest or, given a margin, with the best and its rival."""
         searcher, (values, flags) = self.searcher, cells
-        if len(values) == 1 and threads is None and progress is None:
+        if len(values) == 1 and threads in (None, 1) and progress is None:
             searcher.answer(values, flags, limits, min_overlap, 0, 1, out, margin, mutual)
             return
         self.share_out(
@@ -102,7 +102,7 @@ class Snapshot:
             )
             return reached
 
-        if len(values) <= 1 and threads is None and progress is None:
+        if len(values) <= 1 and threads in (None, 1) and progress is None:
             find(0, len(values))
         else:
             self.share_out(find, len(values), threads, progress)

@@ -42,10 +42,10 @@ cdef inline const uint8_t* gather_bytes(
     cdef int j
     if stride == 1 and n == 64:
         return cell
-    memset(spare, 0, 64)
     if stride == 1:
-        memcpy(spare, cell, n)
+        copy_padded(spare, cell, n)
     else:
+        memset(spare, 0, 64)
         for j in range(n):
             spare[j] = cell[j * stride]
     return spare
@@ -57,20 +57,22 @@ cdef inline uint64_t encode_bytes(
     """Fill one word of planes from bytes, and return the positions whose values have no code."""
     cdef uint8_t spare[64]
     cdef const uint8_t* codes = spare
+    cdef uint8_t copied[64]
     cdef uint64_t foreign = 0
-    cdef int j, p
+    cdef int n_planes = alphabet.n_planes, j, p
     if alphabet.byte_codes == NULL:
         codes = gather_bytes(spare, cell, stride, n)
     else:
         memset(spare, 0, 64)
         for j in range(n):
             spare[j] = alphabet.byte_codes[cell[j * stride]]
+    memcpy(copied, codes, 64)  # so that the stores below cannot alias the codes
     for p in range(8):
-        if p < alphabet.n_planes:
-            planes[p] = bytes_to_plane(codes, p)
+        if p < n_planes:
+            planes[p] = bytes_to_plane(copied, p)
         else:
-            foreign |= bytes_to_plane(codes, p)
-    for p in range(8, alphabet.n_planes):
+            foreign |= bytes_to_plane(copied, p)
+    for p in range(8, n_planes):
         planes[p] = 0
     return foreign
 
@@ -134,7 +136,7 @@ cdef void encode(const Alphabet* alphabet, const Cells* cells, Py_ssize_t row, P
             known &= ~bytes_to_plane(flags, UNKNOWN_BIT)
             foreign |= bytes_to_plane(flags, FOREIGN_BIT)
         foreign &= known
-        if foreign or known != ~(<uint64_t>0):
+        if foreign or cells.flags != NULL:
             # A foreign symbol takes the last code, which is seldom a common one.
             for p in range(alphabet.n_planes):
                 planes[p] = (planes[p] | foreign) & known

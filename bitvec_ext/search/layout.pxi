@@ -118,12 +118,11 @@ cdef inline void read_planes(
 
 
 cdef inline void pack_planes(const Store* store, Probe* probe) noexcept nogil:
-    cdef int p
-    if store.span < 64:
-        for p in range(store.depth):
-            probe.stored[p] = 0
-        for p in range(store.n_planes):
-            probe.stored[p * store.span >> 6] |= probe.planes[p] << (p * store.span & 63)
+    cdef int span = store.span, p
+    cdef uint64_t word = 0
+    for p in range(store.n_planes if span < 64 else 0):
+        word = (word if p * span & 63 else 0) | probe.planes[p] << (p * span & 63)
+        probe.stored[p * span >> 6] = word
 
 
 cdef Cells read_cells(cnp.ndarray values, cnp.ndarray flags) noexcept:

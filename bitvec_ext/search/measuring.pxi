@@ -185,5 +185,7 @@ cdef inline void fetch(const Store* store, Py_ssize_t start, Py_ssize_t stop, Py
     """Ask memory for the words of these slots that measuring up to this limit is likely to read."""
     cdef Py_ssize_t n_lines = min(store.n_words, limit // 24 + 1) * word_stride(store) // 8, block, line
     for block in range(start // BLOCK, stop // BLOCK):
+        if store.ranks != NULL:
+            prefetch(store.ranks + block * BLOCK)
         for line in range(n_lines):
             prefetch(store.blocks + block * store.block_words + 8 * line)

@@ -17,8 +17,8 @@ from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memset
 
 from bitvec_ext.isa cimport (
-    VEC_WORDS, bit_length, bytes_to_plane, extract_bits, lowest_bit, plane_to_bytes, popcount, prefetch,
-    select_marked, vec, vec_any, vec_load, vec_or_xor, vec_popcount, vec_signs, vec_splat, vec_store,
+    VEC_WORDS, bit_length, bytes_to_plane, copy_padded, extract_bits, lowest_bit, plane_to_bytes, popcount,
+    prefetch, select_marked, vec, vec_any, vec_load, vec_or_xor, vec_popcount, vec_signs, vec_splat, vec_store,
 )
 
 import numpy as np

@@ -5,7 +5,7 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 cdef enum:
     MOST_SHARING = 128  # queries that share a scan
     SHARED_PROBE_BYTES = 1 << 18
-    SCAN_STRETCH_LINES = 320  # of patterns, which stay in the first-level cache while the queries pass
+    SCAN_STRETCH_LINES = 512  # of patterns, which stay in the first-level cache while the queries pass
     LONE_STRETCH_LINES = 64
     CACHED_LINES = 1 << 16  # a smaller segment gains nothing from being fetched ahead
     # How much faster a scan reads a line than a search does, when it is shared and when it is not.
@@ -156,6 +156,9 @@ cdef void take_query(Run* run, Py_ssize_t query) noexcept nogil:
         encode(&run.segments[s].alphabet, &run.cells, query, &pending.probes[s])
         pack_planes(&run.segments[s].store, &pending.probes[s])
         pending.progress[s] = UNDER_WAY
+    if run.cells.column_stride == abs(run.cells.width):
+        for s in range(0, min(run.cells.row_stride, 2048), 64):
+            prefetch(run.cells.values + (query + 1) * run.cells.row_stride + s)
     begin_collecting(&pending.collector, run.limits[query * run.limit_step])
     if run.matrix != NULL:
         pending.collector.matrix_row = run.matrix + query * run.n_patterns
@@ -283,7 +286,7 @@ cdef class Searcher:
         encode(&segment.alphabet, &run.cells, 0, run.pending.probes)
         begin_tally(segment, run.pending.probes, run.tallies)
         while run.tallies.n_counted < run.tallies.n_rows:
-            count_batch(segment, run.tallies)
+            count_batch(segment, run.tallies, 0)
         bounds = np.zeros(segment.table.n_groups, np.int64)
         for limit in range(segment.alphabet.n_positions, -1, -1):
             prune(run.tallies, limit)

@@ -19,7 +19,7 @@ cdef struct Tally:
     vec* open  # groups neither measured nor ruled out
     vec* leaders
     uint32_t* active  # vectors with an open group
-    Py_ssize_t n_vecs, n_active, n_open, n_rows, n_listed, n_counted, n_empty
+    Py_ssize_t n_vecs, n_active, n_open, n_rows, n_listed, n_fetched, n_counted, n_empty
     Py_ssize_t most_allowed, lines_since_guess, n_guesses
     int n_planes, next_density
     bint confident  # a guess has probably found the match
@@ -37,7 +37,7 @@ cdef void reserve_tally(Tally* tally, const Segment* segment, char** cursor) noe
     tally.open = <vec*>reserve(cursor, tally.n_vecs * sizeof(vec))
     tally.leaders = <vec*>reserve(cursor, tally.n_vecs * sizeof(vec))
     tally.active = <uint32_t*>reserve(cursor, tally.n_vecs * 4)
-    tally.rows = <const uint64_t**>reserve(cursor, (n_positions + 3 * BATCH) * sizeof(void*))
+    tally.rows = <const uint64_t**>reserve(cursor, (n_positions + BATCH) * sizeof(void*))
     tally.numbers = <uint32_t*>reserve(cursor, 4 * (n_positions + 64))
     tally.listed = <uint32_t*>reserve(cursor, 4 * (n_positions + 64))
     tally.densities = <uint64_t*>reserve(cursor, 8 * DENSITY_BITS * segment.alphabet.n_words)
@@ -57,6 +57,7 @@ cdef void classify_rows(const Segment* segment, const Probe* probe, Tally* tally
     cdef Py_ssize_t n_positions = segment.alphabet.n_positions, w, n_empty = 0, n_rows = 0
     cdef uint8_t symbols[64]
     cdef uint8_t densities[64]
+    cdef uint32_t places[64]
     cdef uint32_t* numbers
     cdef uint64_t* planes
     cdef uint32_t j
@@ -67,10 +68,11 @@ cdef void classify_rows(const Segment* segment, const Probe* probe, Tally* tally
         numbers, planes = tally.numbers + 64 * w, tally.densities + DENSITY_BITS * w
         for j in range(64):
             numbers[j] = ((<uint32_t>(64 * w) + j) << table.symbol_bits) + symbols[j]
+            places[j] = symbols[j] * <uint32_t>n_positions + j
         if 64 * w + 64 <= n_positions:
-            read_densities(densities, table.densities + 64 * w, n_positions, symbols, 64)
+            read_densities(densities, table.densities + 64 * w, places, 64)
         else:
-            read_densities(densities, table.densities + 64 * w, n_positions, symbols, n_positions - 64 * w)
+            read_densities(densities, table.densities + 64 * w, places, n_positions - 64 * w)
         for p in range(DENSITY_BITS):
             planes[p] = bytes_to_plane(densities, p) | ~probe.known[w]
         n_empty += popcount(of_density(planes, EMPTY_ROW))
@@ -80,11 +82,11 @@ cdef void classify_rows(const Segment* segment, const Probe* probe, Tally* tally
 
 
 cdef inline void read_densities(
-    uint8_t* out, const uint8_t* densities, Py_ssize_t n_positions, const uint8_t* symbols, Py_ssize_t n
+    uint8_t* out, const uint8_t* densities, const uint32_t* places, Py_ssize_t n
 ) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(n):
-        out[j] = densities[symbols[j] * n_positions + j]
+        out[j] = densities[places[j]]
 
 
 cdef void list_next_class(const Segment* segment, Tally* tally) noexcept nogil:
@@ -98,7 +100,7 @@ cdef void list_next_class(const Segment* segment, Tally* tally) noexcept nogil:
         )
     for i in range(n):
         rows[i] = bits + listed[i] * row_words
-    for i in range(2 * BATCH):
+    for i in range(BATCH):
         rows[n + i] = tally.zeros
     tally.n_listed, tally.next_density = tally.n_listed + n, tally.next_density + 1
 
@@ -118,22 +120,25 @@ cdef void begin_tally(const Segment* segment, const Probe* probe, Tally* tally) 
     for w in range(tally.n_vecs * VEC_WORDS):
         (<uint64_t*>tally.open)[w] = low_bits(max(0, table.n_groups - 64 * w))
     tally.n_active, tally.n_open = tally.n_vecs, table.n_groups
-    tally.n_counted = tally.lines_since_guess = tally.n_guesses = 0
+    tally.n_fetched = tally.n_counted = tally.lines_since_guess = tally.n_guesses = 0
     tally.confident = False
 
 
-cdef void count_batch(const Segment* segment, Tally* tally) noexcept nogil:
+cdef void count_batch(const Segment* segment, Tally* tally, Py_ssize_t likely_rows) noexcept nogil:
+    """Count the next rows, and fetch later ones of the `likely_rows` that the search expects to need."""
     cdef const uint64_t** rows = tally.rows + tally.n_counted
-    cdef Py_ssize_t a, word
-    cdef int i
-    while tally.n_listed < min(tally.n_rows, tally.n_counted + 2 * BATCH):
+    # Short rows are fetched further ahead, to keep enough lines on their way.
+    cdef Py_ssize_t ahead = BATCH * (3 if tally.n_active * VEC_WORDS <= 64 else 2), a, word, i
+    cdef Py_ssize_t fetch_from = tally.n_fetched, fetch_to = min(tally.n_rows, likely_rows, tally.n_counted + ahead)
+    while tally.n_listed < min(tally.n_rows, tally.n_counted + ahead):
         list_next_class(segment, tally)
     for a in range(tally.n_active):
         word = tally.active[a] * VEC_WORDS
         if word % 8 == 0:
-            for i in range(BATCH):
-                prefetch(rows[BATCH + i] + word)
+            for i in range(fetch_from, fetch_to):
+                prefetch(tally.rows[i] + word)
         add_16_rows(tally.planes + tally.active[a] * tally.n_planes, tally.n_planes, rows, word)
+    tally.n_fetched = max(fetch_from, fetch_to, tally.n_counted + BATCH)
     tally.n_counted = min(tally.n_counted + BATCH, tally.n_rows)
     tally.lines_since_guess += batch_lines(tally)
 
@@ -255,7 +260,7 @@ cdef Progress advance_tally(
     elif provable > tally.n_counted:
         goal = min(goal, provable)
     while tally.n_counted < min(goal, tally.n_rows):
-        count_batch(segment, tally)
+        count_batch(segment, tally, max(provable, goal) + BATCH)
     if tally.n_counted >= provable:
         prune(tally, collector.limit)
     if tally.n_open * visit_lines <= batch_lines(tally):
