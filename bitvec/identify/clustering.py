@@ -156,7 +156,7 @@ def link_neighbours(
     start, length = 0, 64
     while start < len(rows):
         chunk = rows[start : start + length]
-        start, length = start + length, min(2 * length, rows_a_chunk(snapshot))
+        start += length
         chunk = chunk[~flooded[forest.places(chunk)]]
         if not len(chunk):
             continue
@@ -166,6 +166,8 @@ def link_neighbours(
         forest.link(chunk[found[3]], found[0])
         crowded = np.bincount(found[3], minlength=len(chunk)) >= CROWD
         advance(int((~crowded).sum()))
+        # Rows of a crowd that is not yet flooded are wasted queries, so chunks stay short among them.
+        length = min(2 * length, rows_a_chunk(snapshot)) if 8 * crowded.sum() < len(chunk) else 64
         for seed, place in zip(chunk[crowded], forest.places(chunk[crowded]), strict=True):
             if not flooded[place]:
                 flood(np.array([seed]))

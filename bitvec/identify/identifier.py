@@ -21,7 +21,7 @@ from bitvec.identify.clustering import find_clusters, find_pairs
 from bitvec.identify.ids import Ids
 from bitvec.identify.results import Identification, Matches, Neighbours, Pairs
 from bitvec.identify.schema import BitSchema, Schema, SequenceSchema, as_bytes, sequence_length
-from bitvec.identify.segment import Batch
+from bitvec.identify.segment import Batch, join_batches
 from bitvec.identify.snapshot import Snapshot
 from bitvec.identify.symbol_schema import SymbolSchema
 from bitvec.identify.symbols import TEXT, listed_missing
@@ -255,11 +255,18 @@ class Identifier(Model):
             self._snapshot = before.with_segments(self._builder(before.schema, threads, None).tidy(segments))
 
     def compact(self, *, threads: int | None = None, progress: Progress | None = None) -> None:
-        """Rebuild as if all the live rows had been given at once. They keep their insertion numbers."""
+        """Rebuild as if the live rows had been given at once, which erases the removed ones.
+
+        Rows keep their insertion numbers.
+        """
         with self._writing:
             before = self._snapshot
-            builder = self._builder(before.schema, threads, progress)
-            self._snapshot = before.with_segments(builder.merge_from(before.segments, 0))
+            batches = [segment.batch(segment.live_ranks()) for segment in before.segments]
+            batch = join_batches(batches) if batches else None
+            schema, cells = before.schema.renewed(batch.cells if batch else before.schema.encode([]))
+            builder = self._builder(schema, threads, progress)
+            segments = (builder.build(batch._replace(cells=cells)),) if batch else ()
+            self._snapshot = Snapshot(schema, segments, before.id_kind, before.next_row)
 
     def _builder(self, schema: Schema, threads: int | None, progress: Progress | None) -> Builder:
         return Builder(schema, self._memory, self._expected_distance, thread_count(threads), progress)

@@ -30,6 +30,10 @@ class Schema(ABC):
         """The cells of patterns that are to be stored, and the schema that knows their symbols."""
         return self, self.encode(patterns)
 
+    def renewed(self, cells: Cells) -> tuple["Schema", Cells]:
+        """A schema that knows only the symbols of these cells, and the cells in its terms."""
+        return self, cells
+
     def learning(self) -> AbstractContextManager[None]:
         """A context that forgets what `learn` took in if the patterns are then not stored."""
         return nullcontext()

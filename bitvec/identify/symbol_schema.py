@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from bitvec.engine import isa
+from bitvec.engine.checks import whole_number
+from bitvec.engine.memory import require_memory
 from bitvec.identify.cells import (
     FOREIGN,
+    MAX_PATTERNS,
     Array,
     Cells,
     checked_array,
@@ -82,6 +86,18 @@ class SymbolSchema(Schema):
         complete = not traits.size or (traits[:1] if traits.strides[0] == 0 else traits).all()
         return schema, Cells(values, None if complete else (traits == 0).view(np.uint8))
 
+    def renewed(self, cells: Cells) -> tuple["SymbolSchema", Cells]:
+        texts = np.broadcast_to((self.traits & TEXT).astype(bool), cells.values.shape)
+        texts = texts if cells.flags is None else texts & (cells.flags == 0)
+        if not self.coder.vocabulary:
+            return self, cells
+        used = np.zeros(len(self.coder.vocabulary), bool)
+        used[cells.values[texts]] = True
+        values = cells.values.copy()
+        values[texts] = (np.cumsum(used) - 1)[cells.values[texts]]
+        vocabulary = {text: code for code, text in enumerate(compress(self.coder.vocabulary, used))}
+        return replace(self, coder=Coder(self.coder.missing, vocabulary)), Cells(values, cells.flags)
+
     @contextmanager
     def learning(self) -> Iterator[None]:
         n_texts = len(self.coder.vocabulary)
@@ -113,11 +129,24 @@ class SymbolSchema(Schema):
             return self.code_frame(patterns, learn)
         if isinstance(patterns, str | bytes):
             raise TypeError("this index holds rows of symbols, not sequences: give an array or a DataFrame")
+        if (
+            isinstance(patterns, list | tuple)
+            and patterns
+            and isinstance(patterns[0], list | tuple | np.ndarray)
+        ):
+            for number, row in enumerate(patterns):
+                if len(row) != self.n_positions:
+                    raise ValueError(
+                        f"pattern {number} has {len(row):,} positions, but the index has {self.n_positions:,}"
+                    )
         array = np.asarray(patterns)
         if isinstance(patterns, list | tuple) and array.dtype.kind not in "biu":
             # NumPy would round large integers to floats, or turn numbers into text.
             array = np.array(patterns, object)
         array = as_rows(array, self.n_positions, "positions")
+        # Before any pass over them, since an array can be a view of far more than it holds.
+        whole_number("the number of patterns", len(array), 0, MAX_PATTERNS)
+        require_memory(f"coding {len(array):,} x {self.n_positions:,} symbols", array.size // 4)
         unknown = np.ma.getmaskarray(patterns).reshape(array.shape) if np.ma.is_masked(patterns) else None
         return self.coder.code(array, unknown, learn)
 

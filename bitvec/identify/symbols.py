@@ -20,7 +20,7 @@ from bitvec.identify.cells import Array
 
 NUMBER, NEGATIVE, HUGE, TEXT, UNSEEN = 1, 2, 4, 8, 16
 LARGEST_EXACT_FLOAT = 2**53
-CELLS_AT_ONCE = 1 << 20
+CELLS_AT_ONCE = 1 << 17
 BYTES_A_CODE = 40  # an int object, and the allocator's rounding of its text
 
 Symbol = str | int | float
@@ -96,8 +96,13 @@ class Coder:
         """Where the numbers are among the missing values; None if no number is missing."""
         marked = None
         for value in self.missing_numbers:
-            if isinstance(value, int) or numbers.dtype.kind == "f":
-                marked = numbers == value if marked is None else marked | (numbers == value)
+            if numbers.dtype.kind == "f":
+                equal = numbers == np.float64(value)  # a narrower type would round the value
+            elif isinstance(value, int):
+                equal = numbers == value
+            else:
+                continue
+            marked = equal if marked is None else marked | equal
         return marked
 
     def code(self, cells: Array, unknown: Array | None, learn: bool) -> Coded:
@@ -107,9 +112,7 @@ class Coder:
         if cells.dtype.kind not in "OSUT":
             raise TypeError(f"symbols must be integers or strings, not {cells.dtype}")
         values, traits = np.empty(cells.shape, np.uint64), np.empty(cells.shape, np.uint8)
-        step = max(1, CELLS_AT_ONCE // math.prod(cells.shape[1:]))
-        for start in range(0, len(cells), step):
-            part = slice(start, start + step)
+        for part in parts_of(cells):
             objects = cells[part].astype(object)
             if unknown is not None:
                 objects[unknown[part]] = None
@@ -123,8 +126,6 @@ class Coder:
         numbers = np.require(
             numbers, np.uint8 if numbers.dtype.kind == "b" else numbers.dtype.newbyteorder("="), "A"
         )
-        if numbers.dtype.kind == "f":
-            numbers = numbers.astype(np.promote_types(numbers.dtype, np.float64), copy=False)
         for marked in (
             self.marked_missing(numbers),
             np.isnan(numbers) if numbers.dtype.kind == "f" else None,
@@ -163,11 +164,24 @@ class Coder:
 
 
 def whole_numbers(floats: Array, unknown: Array) -> Array:
-    floats = np.where(unknown, 0, floats)
-    largest = max(floats.max(initial=0), -floats.min(initial=0))
-    if largest > LARGEST_EXACT_FLOAT:
-        raise not_a_symbol(floats[abs(floats) > LARGEST_EXACT_FLOAT][0])
-    numbers: Array = floats.astype(np.int32 if largest < 2**31 else np.int64)
-    if (numbers != floats).any():
-        raise not_a_symbol(floats[numbers != floats][0])
+    """Floats as integers, a part at a time and in their own memory order. Unknown cells become 0."""
+    if floats.flags.f_contiguous and not floats.flags.c_contiguous:
+        return whole_numbers(floats.T, unknown.T).T
+    numbers: Array = np.empty(floats.shape, np.uint16)
+    for part in parts_of(floats):
+        known = np.where(unknown[part], 0, floats[part])
+        lowest, highest = float(known.min(initial=0)), float(known.max(initial=0))
+        if max(-lowest, highest) > LARGEST_EXACT_FLOAT:
+            raise not_a_symbol(lowest if -lowest > highest else highest)
+        extremes = np.min_scalar_type(int(lowest)), np.min_scalar_type(int(highest))
+        wide = np.result_type(numbers.dtype, *extremes)
+        numbers = numbers.astype(np.int64 if wide.itemsize == 8 else wide, copy=False)
+        numbers[part] = known
+        if (numbers[part] != known).any():
+            raise not_a_symbol(known[numbers[part] != known][0])
     return numbers
+
+
+def parts_of(array: Array) -> list[slice]:
+    step = max(1, CELLS_AT_ONCE // max(1, math.prod(array.shape[1:])))
+    return [slice(start, start + step) for start in range(0, len(array), step)]
