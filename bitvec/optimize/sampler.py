@@ -1,0 +1,202 @@
+"""A dimod sampler that stands in for `dwave.samplers.SimulatedAnnealingSampler`."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from bitvec.engine.checks import import_extra, whole_number
+from bitvec.engine.memory import require_memory
+from bitvec.optimize import schedules
+from bitvec.optimize.annealer import anneal, checked_schedule, checked_seed, freezing_knots, one_of
+from bitvec.optimize.problem import Problem
+from bitvec.optimize.weights import from_pairs, real_array
+from bitvec.sampling.chains import run_blocks, run_chains
+from bitvec.sampling.couplings import Floats, Spins
+
+if TYPE_CHECKING:
+    import dimod
+
+    from bitvec_ext.annealing import Replicas
+else:
+    dimod = import_extra("dimod", "dimod")
+
+MAX_SWEEPS = 10**8
+
+
+class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
+    """Simulated annealing of a binary quadratic model, with the arguments of D-Wave's sampler of this name."""
+
+    properties: ClassVar[dict[str, Any]] = {"beta_schedule_options": ("linear", "geometric", "custom")}
+    parameters: ClassVar[dict[str, list[str]]] = {
+        "beta_schedule_type": ["beta_schedule_options"],
+        **{
+            name: []
+            for name in (
+                "beta_range",
+                "num_reads",
+                "num_sweeps",
+                "num_sweeps_per_beta",
+                "beta_schedule",
+                "seed",
+                "initial_states",
+                "initial_states_generator",
+                "randomize_order",
+                "proposal_acceptance_criteria",
+                "time_limit",
+                "energy_threshold",
+                "threads",
+            )
+        },
+    }
+
+    def sample(
+        self,
+        bqm: Any,
+        *,
+        beta_range: Any = None,
+        num_reads: int | None = None,
+        num_sweeps: int | None = None,
+        num_sweeps_per_beta: int = 1,
+        beta_schedule_type: str | None = None,
+        beta_schedule: Any = None,
+        seed: int | None = None,
+        initial_states: Any = None,
+        initial_states_generator: str = "random",
+        randomize_order: bool = False,
+        proposal_acceptance_criteria: str = "Metropolis",
+        time_limit: float | None = None,
+        energy_threshold: float | None = None,
+        threads: int | None = None,
+        **unknown: Any,
+    ) -> Any:
+        """A SampleSet of `num_reads` rows.
+
+        Replicas come in whole blocks. If you give no temperatures and no initial states, the best `num_reads` of
+        them are returned; otherwise the reads are unselected, independent chains. With `time_limit` (seconds) or
+        `energy_threshold`, `bitvec.anneal` searches instead, and the rows are its best distinct states.
+        """
+        self.remove_unknown_kwargs(**unknown)
+        variables, seed = list(bqm.variables), checked_seed(seed)
+        problem = _as_problem(bqm, variables)
+        heat_bath = (
+            one_of("the criteria", proposal_acceptance_criteria.lower(), ("metropolis", "gibbs")) == "gibbs"
+        )
+        n_reads = 1 if num_reads is None else whole_number("num_reads", num_reads, 1)
+        require_memory(f"{n_reads:,} reads", 3 * n_reads * (len(variables) + 8))
+        starts = None
+        if initial_states is not None:
+            given = self.parse_initial_states(
+                bqm, initial_states, initial_states_generator, num_reads, seed % 2**32
+            ).initial_states
+            columns = [given.variables.index(variable) for variable in variables]
+            starts = np.where(given.record.sample[:, columns] > 0, np.int8(1), np.int8(-1)).copy("C")
+        temperatures = _given_temperatures(
+            problem, beta_range, beta_schedule_type, beta_schedule, num_sweeps, num_sweeps_per_beta
+        )
+        if time_limit is not None or energy_threshold is not None:
+            found = anneal(
+                problem,
+                time_limit=time_limit,
+                sweeps=num_sweeps,
+                target=energy_threshold,
+                seed=seed,
+                initial=None if starts is None else problem._to_state(starts[0]),
+                keep=n_reads,
+                schedule="auto" if temperatures is None else temperatures,
+                rule="heat_bath" if heat_bath else "metropolis",
+                order="random" if randomize_order else "sweep",
+                threads=threads,
+            )
+            spins = np.array(found._spins)
+        elif not variables:
+            spins = np.empty((n_reads, 0), np.int8)
+        else:
+            reads = _Reads(problem, heat_bath, randomize_order, seed, threads)
+            spins = reads.make(n_reads, starts, temperatures, _sweep_count(num_sweeps))
+        samples = spins if bqm.vartype is dimod.SPIN else (spins > 0).view(np.int8)
+        return dimod.SampleSet.from_samples_bqm((samples, variables), bqm, info={"seed": seed})
+
+
+def _as_problem(bqm: Any, variables: list[Any]) -> Problem:
+    linear, (first, second, values), offset = bqm.to_numpy_vectors(variables)
+    weights = from_pairs(first, second, real_array("the model's biases", values), len(variables))[0]
+    weights.diagonal[:] = linear
+    return Problem("ising" if bqm.vartype is dimod.SPIN else "qubo", weights, offset)
+
+
+def _sweep_count(num_sweeps: int | None) -> int:
+    return 1000 if num_sweeps is None else whole_number("num_sweeps", num_sweeps, 0, MAX_SWEEPS)
+
+
+def _given_temperatures(
+    problem: Problem, beta_range: Any, shape: str | None, betas: Any, num_sweeps: int | None, repeats: int
+) -> Floats | None:
+    """One temperature a sweep, or None if the caller left them all to us."""
+    repeats = whole_number("num_sweeps_per_beta", repeats, 1, MAX_SWEEPS)
+    if shape is not None:
+        one_of("beta_schedule_type", shape, ("linear", "geometric", "custom"))
+    if (betas is None) == (shape == "custom"):
+        raise ValueError("beta_schedule and beta_schedule_type='custom' go together")
+    if betas is None:
+        if beta_range is None and shape is None:
+            return None
+        if beta_range is None:
+            beta_range = 1 / np.array(schedules.end_points(freezing_knots(problem), None, None))
+        ends = real_array("beta_range", beta_range)
+        if ends.shape != (2,) or not (ends >= 0 if shape == "linear" else ends > 0).all():
+            raise ValueError(f"beta_range must be two positive numbers, not {beta_range!r}")
+        spaced = np.linspace if shape == "linear" else np.geomspace
+        betas = spaced(ends[1], ends[0], _sweep_count(num_sweeps) // repeats)[::-1]
+    betas = real_array("beta_schedule", betas)
+    if num_sweeps not in (None, betas.size * repeats) or betas.size * repeats > MAX_SWEEPS:
+        raise ValueError(
+            f"num_sweeps must be the number of betas times num_sweeps_per_beta, up to {MAX_SWEEPS:,}"
+        )
+    with np.errstate(divide="ignore"):
+        return np.repeat(checked_schedule(1 / betas), repeats) if betas.size else betas
+
+
+class _Reads:
+    def __init__(
+        self, problem: Problem, heat_bath: bool, random_sites: bool, seed: int, threads: int | None
+    ) -> None:
+        self.problem, self.kernel, self.seed, self.threads = problem, problem._kernel, seed, threads
+        self.heat_bath, self.random_sites = heat_bath, random_sites
+
+    def block(self, _: int) -> "Replicas":
+        block = self.kernel.replicas(self.kernel.width)
+        block.heat_bath, block.random_sites = self.heat_bath, self.random_sites
+        return block
+
+    def make(self, n_reads: int, starts: Spins | None, given: Floats | None, sweeps: int) -> Spins:
+        if given is None:
+            temperatures = np.interp(np.linspace(0, 1, sweeps), *freezing_knots(self.problem))
+            temperatures[-2:] = 0
+        temperatures = (temperatures if given is None else given) / abs(
+            self.problem._scale * self.kernel.unit
+        )
+        if starts is None:
+            return self.from_random(n_reads, temperatures, given is None)
+        run_chains(self.block, self.kernel.width, starts, temperatures, self.seed, threads=self.threads)
+        return starts
+
+    def from_random(self, n_reads: int, temperatures: Floats, best: bool) -> Spins:
+        width = self.kernel.width
+        spins = np.empty((n_reads, self.problem.n_variables), np.int8)
+
+        def prepare(number: int) -> "Replicas":
+            block = self.block(number)
+            block.seed(self.seed, number)
+            block.start()
+            return block
+
+        def collect(number: int, block: "Replicas") -> None:
+            rows = spins[number * width :][:width]
+            if best and len(rows) < width:
+                order = np.argsort(block.present_energies(), kind="stable")
+                rows[:] = [block.spins_of(replica) for replica in order[: len(rows)]]
+            else:
+                block.store(rows)
+
+        run_blocks(prepare, collect, -(-n_reads // width), temperatures, threads=self.threads)
+        return spins

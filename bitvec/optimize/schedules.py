@@ -1,0 +1,109 @@
+"""Temperatures: the range that a problem needs, and the ways of going through it."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bitvec.engine import isa
+from bitvec.sampling.couplings import Couplings, Floats, Spins
+
+SCHEDULES = ("auto", "geometric", "kirkpatrick", "logarithmic")
+
+Curve = Callable[[Floats, float], Floats]
+"""Temperatures at some fractions of a run, given the run's length in sweeps."""
+
+# In a spin glass, a spin freezes between these multiples of the norm of its row.
+THAW, FREEZE = 0.8, 0.2
+# In a local minimum of a glass, the lower quartile of field / norm is about 0.75. Smaller fields are the steps of
+# a penalty, and freezing then follows the height of the low steps, and lasts twice as far down.
+GLASS_QUARTILE, PENALTY_QUARTILE = 0.65, 0.55
+# The mean of field / norm in a glass, and how far a larger mean lowers the temperatures.
+GLASS_MEAN, PINNING_POWER, MIN_PINNED_RATIO = 1.3, 3, 0.4
+# The share of a run that goes on from the main freezing down to the smallest field.
+TAIL, TAIL_KNOTS = 0.06, 4
+# Below 1, so that a small group of spins with its own scale still gets time.
+SHARE_POWER = 0.75
+# Bins of the logarithm of temperature.
+BINS_A_DOUBLING = 3
+SAMPLED_ENTRIES, MIN_SAMPLED_SPINS = 100_000, 200
+
+
+class Knots(NamedTuple):
+    """Fractions of a run, and the temperatures there in the kernel's units."""
+
+    fractions: Floats
+    temperatures: Floats
+
+
+def find_knots(couplings: Couplings, minimum: Spins, unit: float) -> Knots:
+    """A schedule that spends its time where spins freeze, and skips the gaps between scales of weights."""
+    typical, smallest, freeze = _fields(couplings, minimum, unit)
+    logs = np.log2(typical / unit)
+    top = float(logs.max())
+    counts = np.bincount(((top - logs) * BINS_A_DOUBLING + 0.5).astype(np.intp))
+    freezing = np.convolve(counts, np.ones(round(math.log2(THAW / freeze) * BINS_A_DOUBLING)))
+    shares = np.cumsum(freezing**SHARE_POWER)
+    main = THAW * 2 ** (top - np.arange(len(shares) + 1) / BINS_A_DOUBLING)
+    drop = min(0.5, max(smallest / unit / 4 / main[-1], 0.001))
+    tail = np.arange(1, TAIL_KNOTS + 1) / TAIL_KNOTS
+    return Knots(
+        np.concatenate(([0], shares * ((1 - TAIL) / shares[-1]), 1 - TAIL + TAIL * tail)),
+        np.concatenate((main, main[-1] * drop**tail)),
+    )
+
+
+def _fields(couplings: Couplings, minimum: Spins, unit: float) -> tuple[Floats, float, float]:
+    """The norm of each coupled spin's row, scaled to how it freezes; the weakest field; and where freezing ends.
+
+    They are judged in a local minimum, since penalty terms cancel there and leave far less than their weights.
+    """
+    step = 1 + min(len(couplings.weights) // SAMPLED_ENTRIES, len(minimum) // MIN_SAMPLED_SPINS)
+    fields, norms = abs(isa.annealing.fields_at(couplings, minimum, step)), couplings.norms[::step]
+    felt = (fields > unit / 2) & (norms > 0)
+    fields = fields[felt]
+    if not len(fields):
+        smallest = float(couplings.largest.max()) or unit
+        return np.array([smallest]), smallest, FREEZE
+    ratios = np.sort(fields / norms[felt])
+    glassy = min(
+        1, max(0, (ratios[len(ratios) // 4] - PENALTY_QUARTILE) / (GLASS_QUARTILE - PENALTY_QUARTILE))
+    )
+    mean = float(ratios.sum()) / len(ratios)
+    ratio = glassy + (1 - glassy) * min(mean, GLASS_MEAN) * ratios[len(ratios) // 10]
+    freeze = FREEZE * (1 + glassy) / 2
+    # Spins that their biases pin take no part, so the others freeze later than their couplings suggest.
+    if mean > GLASS_MEAN and 4 * abs(couplings.biases).sum() > couplings.norms.sum():
+        ratio *= max((GLASS_MEAN / mean) ** PINNING_POWER, MIN_PINNED_RATIO)
+    return ratio * couplings.norms[couplings.norms > 0], float(fields.min()), freeze
+
+
+def auto(knots: Knots, warm_start: bool) -> Curve:
+    # Starting hot would melt the state that was given.
+    skipped = 0.4 if warm_start else 0
+    return lambda at, _: np.interp(skipped + (1 - skipped) * at, *knots)
+
+
+def end_points(knots: Knots, hot: float | None, cold: float | None) -> tuple[float, float]:
+    """What was given, with the rest from the problem."""
+    if hot is None:
+        hot = max(float(knots.temperatures[0]), cold or 0)
+    return hot, min(hot, float(knots.temperatures[-1])) if cold is None else cold
+
+
+def geometric(hot: float, cold: float) -> Curve:
+    return lambda at, _: hot * (cold / hot) ** at
+
+
+def logarithmic(hot: float) -> Curve:
+    """Geman's T0 / ln(1 + k) at sweep k, with T0 such that the first sweep is at `hot`."""
+    return lambda at, sweeps: hot * math.log(2) / np.log(2 + at * (sweeps - 1))
+
+
+def given(temperatures: Floats) -> Curve:
+    """Each temperature for an equal share of the run."""
+    last = len(temperatures) - 1
+    return lambda at, sweeps: temperatures[
+        np.minimum(((at * (sweeps - 1) + 0.5) * ((last + 1) / sweeps)).astype(np.intp), last)
+    ]

@@ -1,0 +1,197 @@
+# Building and reading the symmetric CSR matrix of a problem's original weights.
+
+cdef enum:
+    TILE = 16
+
+
+cdef void sort_rows(
+    Py_ssize_t n, const int64_t* starts, const int32_t* neighbours, const double* weights,
+    int64_t* ends, int32_t* sorted_neighbours, double* sorted_weights,
+) noexcept nogil:
+    """Transposing a symmetric matrix changes nothing but the order within rows."""
+    cdef Py_ssize_t i, k, at
+    memcpy(ends, starts, 8 * n)
+    for i in range(n):
+        for k in range(starts[i], starts[i + 1]):
+            at = ends[neighbours[k]]
+            ends[neighbours[k]] += 1
+            sorted_neighbours[at], sorted_weights[at] = i, weights[k]
+
+
+def link_pairs(const int64_t[:] first, const int64_t[:] second, const double[:] values, Py_ssize_t n):
+    """(starts, neighbours, weights, diagonal, a pair that is given twice or None). Repeats are summed."""
+    cdef Py_ssize_t i, j, k, at, begin, kept = 0
+    cdef bint ascending = True
+    cdef double weight
+    starts_array, diagonal_array, repeated = np.zeros(n + 1, np.int64), np.zeros(n), None
+    cdef int64_t[::1] starts = starts_array, ends = np.zeros(n + 1, np.int64)
+    cdef double[::1] diagonal = diagonal_array
+    for k in range(values.shape[0]):
+        i, j = first[k], second[k]
+        if not (0 <= i < n and 0 <= j < n):
+            raise ValueError(f"the pair ({i}, {j}) is out of range for {n} variables")
+        if i == j:
+            diagonal[i] += values[k]
+        else:
+            ends[i] += 1
+            ends[j] += 1
+    for i in range(n):
+        starts[i + 1] = starts[i] + ends[i]
+        ends[i] = starts[i]
+    neighbours_array, weights_array = np.empty(starts[n], np.int32), np.empty(starts[n])
+    cdef int32_t[::1] neighbours = neighbours_array, unsorted_neighbours
+    cdef double[::1] weights = weights_array, unsorted_weights
+    for k in range(values.shape[0]):
+        i, j = first[k], second[k]
+        if i != j:
+            neighbours[ends[i]], weights[ends[i]] = j, values[k]
+            neighbours[ends[j]], weights[ends[j]] = i, values[k]
+            ends[i] += 1
+            ends[j] += 1
+    for i in range(n):
+        for k in range(starts[i] + 1, starts[i + 1]):
+            ascending &= neighbours[k - 1] <= neighbours[k]
+    if not ascending:
+        unsorted_neighbours, unsorted_weights = neighbours, weights
+        neighbours = neighbours_array = np.empty_like(neighbours_array)
+        weights = weights_array = np.empty_like(weights_array)
+        sort_rows(
+            n, &starts[0], &unsorted_neighbours[0], &unsorted_weights[0],
+            &ends[0], &neighbours[0], &weights[0],
+        )
+    for i in range(n):
+        k, starts[i] = starts[i], kept
+        while k < ends[i]:
+            begin, weight = k, weights[k]
+            k += 1
+            while k < ends[i] and neighbours[k] == neighbours[begin]:
+                weight += weights[k]
+                k += 1
+                if repeated is None:
+                    repeated = (i, neighbours[begin])
+            neighbours[kept], weights[kept] = neighbours[begin], weight
+            kept += weight != 0
+    starts[n] = kept
+    return starts_array, neighbours_array[:kept], weights_array[:kept], diagonal_array, repeated
+
+
+def link_matrix(const double[:, ::1] matrix):
+    """(starts, neighbours, weights, is symmetric, is triangular), off the diagonal.
+
+    The weights are the entries of a symmetric matrix, and for any other its sum with its transpose.
+    """
+    cdef Py_ssize_t n = matrix.shape[0], tile, top, bottom, i, j, at = 0, count = 0
+    cdef bint symmetric = True, upper = False, lower = False
+    cdef double above, below
+    cdef const double* row
+    cdef double[:, ::1] sums = np.empty((TILE, n | 8))
+    cdef Py_ssize_t n_tiles = (n + TILE - 1) // TILE
+    for tile in range(n_tiles):
+        top = tile * TILE
+        for j in range(top + 1, n):
+            for i in range(top, min(top + TILE, j)):
+                above, below = matrix[i, j], matrix[j, i]
+                symmetric &= above == below
+                upper |= above != 0
+                lower |= below != 0
+                count += above + below != 0
+    # A zero is written and then written over, so the arrays have one entry to spare.
+    starts_array = np.zeros(n + 1, np.int64)
+    neighbours_array, weights_array = np.empty(2 * count + 1, np.int32), np.empty(2 * count + 1)
+    cdef int64_t[::1] starts = starts_array
+    cdef int32_t[::1] neighbours = neighbours_array
+    cdef double[::1] weights = weights_array
+    for tile in range(n_tiles):
+        top = tile * TILE
+        bottom = min(top + TILE, n)
+        if not symmetric:
+            for j in range(n):
+                for i in range(top, bottom):
+                    sums[i - top, j] = matrix[i, j] + matrix[j, i]
+        for i in range(top, bottom):
+            row = &matrix[i, 0] if symmetric else &sums[i - top, 0]
+            for j in range(n):
+                # Another thread may have changed the matrix since it was counted.
+                at = min(at, 2 * count)
+                neighbours[at], weights[at] = j, row[j]
+                at += (row[j] != 0) & (i != j)
+            starts[i + 1] = min(at, 2 * count)
+    return starts_array, neighbours_array[:at], weights_array[:at], symmetric, not (upper and lower)
+
+
+def common_unit(const double[::1] values, double unit):
+    """The greatest number that divides `unit` and all values exactly: 0 if all are 0, NaN if it is minute."""
+    cdef Py_ssize_t k
+    cdef double value, rest, inverse = 1 / unit
+    for k in range(values.shape[0]):
+        value = fabs(values[k])
+        if rint(value * inverse) * unit == value:
+            continue
+        rest = value
+        while rest > 0:
+            unit, rest = rest, fmod(unit, rest)
+        inverse = 1 / unit
+        if not unit >= value * 2.0 ** -50 or (unit < 1 and unit < value * 2.0 ** -32):
+            return np.nan
+    return unit
+
+
+def row_sums(const int64_t[::1] starts, const double[::1] weights):
+    """Of each row: the sum, the sum of magnitudes, the Euclidean norm, the largest magnitude and the least."""
+    cdef Py_ssize_t n = starts.shape[0] - 1, i, k
+    cdef double total, magnitude, squares, largest, least
+    result = np.empty((5, n))
+    cdef double[:, ::1] sums = result
+    for i in range(n):
+        total = magnitude = squares = largest = 0
+        least = fabs(weights[starts[i]]) if starts[i] < starts[i + 1] else 0
+        for k in range(starts[i], starts[i + 1]):
+            total += weights[k]
+            magnitude += fabs(weights[k])
+            squares += weights[k] * weights[k]
+            largest, least = max(largest, fabs(weights[k])), min(least, fabs(weights[k]))
+        sums[0, i], sums[1, i], sums[2, i] = total, magnitude, sqrt(squares)
+        sums[3, i], sums[4, i] = largest, least
+    return result
+
+
+cdef inline void add_exactly(double* total, double* lost, double term) noexcept nogil:
+    """Knuth's two-sum: `lost` gathers what rounding drops from the total."""
+    cdef double before = total[0], after = before + term, taken = after - before
+    lost[0] += (before - (after - taken)) + (term - taken)
+    total[0] = after
+
+
+def evaluate(
+    const int64_t[::1] starts, const int32_t[::1] neighbours, const double[::1] weights,
+    const double[::1] linear, double offset, const int8_t[::1] state, bint cut,
+):
+    """offset + linear.x + the sum over pairs of w x x, or with `cut` of w where the two differ."""
+    cdef Py_ssize_t i, j, k, first
+    cdef double total = offset, lost = 0, base = 0.5 if cut else 0, slope
+    cdef double totals[16]
+    cdef double losts[16]
+    cdef const double* row
+    cdef const double[::1] values = np.asarray(state, np.float64)
+    for k in range(16):
+        totals[k] = losts[k] = 0
+    with nogil:
+        for i in range(state.shape[0]):
+            if not state[i]:
+                continue
+            add_exactly(&total, &lost, linear[i] * state[i])
+            first, slope, row = 0, -0.5 * state[i] if cut else state[i], &weights[starts[i]]
+            # A row with no gap before the diagonal needs no indices, and vectorises.
+            if 16 <= i <= starts[i + 1] - starts[i] and neighbours[starts[i] + i - 1] == i - 1:
+                first = i // 16 * 16
+                for j in range(i // 16):
+                    for k in range(16):
+                        add_exactly(totals + k, losts + k, row[16 * j + k] * (base + slope * values[16 * j + k]))
+            k = starts[i] + first
+            while k < starts[i + 1] and neighbours[k] < i:
+                add_exactly(&total, &lost, weights[k] * (base + slope * values[neighbours[k]]))
+                k += 1
+        for k in range(16):
+            add_exactly(&total, &lost, totals[k])
+            lost += losts[k]
+    return total + lost
