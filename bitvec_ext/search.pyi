@@ -7,6 +7,10 @@ from numpy.typing import NDArray
 # Arguments typed Any are the classes of bitvec.identify that layout.pxi reads.
 _Array = NDArray[Any]
 
+FULL_ROW_CLASS: int
+LIST_COSTS: tuple[int, int, int]
+QUERIES_A_SCAN: int
+
 class Searcher:
     def __init__(self, segments: tuple[Any, ...]) -> None: ...
     def answer(

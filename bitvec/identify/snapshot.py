@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from bitvec_ext.search import Searcher
 
 ID_KINDS = ("rows", "integers", "strings")
-SHARING = 128  # queries that share a scan, as in searcher.pxi
 # A call that would scan fewer bytes than this is too short to be worth sharing out.
 BRIEF_BYTES = 1 << 26
 FIRST_QUERIES = 4
@@ -51,11 +50,11 @@ class Snapshot:
         if n <= self.n_brief:
             run_ranges(kernel, n, threads=1, progress=progress, step=max(1, n))
         elif n_threads == 1:
-            run_ranges(kernel, n, threads=1, progress=progress, step=SHARING)
+            run_ranges(kernel, n, threads=1, progress=progress, step=isa.search.QUERIES_A_SCAN)
         else:
             # A few queries go first, to learn whether the rest are worth threads.
             first = 1 if n < 8 * FIRST_QUERIES else FIRST_QUERIES
-            step = min(SHARING, -(-(n - first) // n_threads))
+            step = min(isa.search.QUERIES_A_SCAN, -(-(n - first) // n_threads))
             run_ranges(kernel, n, threads=n_threads, progress=progress, step=step, first=first)
 
     def nearest(

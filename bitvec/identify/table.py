@@ -15,9 +15,8 @@ from bitvec.identify.patterns import BLOCK, Patterns
 from bitvec.storage import State
 
 LINE_BITS = 64 * LINE_WORDS
-# A row's class is the number of these that its share of set bits exceeds; a full row has the kernel's FULL_ROW.
+# A row's class is the number of these that its share of set bits exceeds, unless it is full.
 DENSITY_BOUNDS = np.array([0, 1 / 64, 1 / 16, 1 / 8, 1 / 3, 2 / 3])
-FULL_ROW = 7
 WORDS_AT_ONCE = 1 << 20
 
 
@@ -67,7 +66,7 @@ class Table:
         def classify(start: int, stop: int) -> None:
             share = np.bitwise_count(bits[start:stop]).sum(axis=2, dtype=np.uint32).T / n_groups
             table.densities[:, start:stop] = np.where(
-                share == 1, FULL_ROW, DENSITY_BOUNDS.searchsorted(share)
+                share == 1, isa.search.FULL_ROW_CLASS, DENSITY_BOUNDS.searchsorted(share)
             )
 
         run_ranges(

@@ -47,6 +47,10 @@ cdef inline Py_ssize_t least_overlap(double min_overlap, Py_ssize_t n_known) noe
     return max(1, <Py_ssize_t>(min_overlap * n_known + 0.9999999))
 
 
+cdef inline bint may_tighten(const Collector* collector) noexcept nogil:
+    return collector.request.k or collector.request.margin
+
+
 cdef inline void begin_collecting(Collector* collector, Py_ssize_t max_distance) noexcept nogil:
     collector.max_distance = max_distance
     collector.limit = max_distance + max(0, collector.request.margin - 1)

@@ -7,11 +7,14 @@
 
 cdef enum:
     LOOKUP_BATCH = 128
+    FIRST_LOOKUPS = 24  # enough to come upon a lightly damaged pattern
     RECENT = 32
     # Costs, in lines read by a shared scan.
-    LOOKUP_COST = 40
-    ENTRY_COST = 2
-    CANDIDATE_COST = 120
+    LOOKUP_COST = 60
+    ENTRY_COST = 4
+    CANDIDATE_COST = 240
+
+LIST_COSTS = (LOOKUP_COST, ENTRY_COST, CANDIDATE_COST)
 
 
 cdef struct Ring:
@@ -104,7 +107,6 @@ cdef void begin_ring(const Segment* segment, const Probe* probe, Ring* ring, Py_
     cdef Py_ssize_t i
     for i in range(lists.n_lists):
         ring.keys[i] = key_of(lists, i, probe.planes, n_planes, n_planes, 1)
-        prefetch(lists.starts + i * (n_keys(lists, n_planes) + 1) + ring.keys[i])
         ring.fingerprints[i - 1 if i else lists.n_lists - 1] = fingerprint_of(lists, ring.keys[i], n_planes)
     memset(ring.recent, 0, sizeof(ring.recent))
     ring.proven = -1
@@ -225,12 +227,14 @@ cdef Progress advance_ring(
     cdef const Lists* lists = &segment.lists
     # An unknown symbol stands in a key as some code, and may add one to the keys' distance.
     cdef Py_ssize_t unknown = segment.alphabet.n_positions - probe.n_known + lists.most_missing
-    cdef Py_ssize_t needed = collector.limit + unknown, bound = ring.proven + lists.n_lists
-    cdef bint hoping = (collector.request.k or collector.request.margin) and bound < needed
+    cdef Py_ssize_t needed = collector.limit + unknown
+    cdef Py_ssize_t bound = min(ring.proven + lists.n_lists, max(FIRST_LOOKUPS, 5 * (ring.proven + 1)) - 1)
     if needed <= ring.proven:
         return PROVEN
-    if hoping and round_cost(segment, needed) > 3 * round_cost(segment, bound):
-        if 12 * round_cost(segment, bound) <= ring.budget:
+    if ring.proven < lists.n_lists - 1:
+        bound = min(bound, lists.n_lists - 1)
+    if may_tighten(collector) and bound < needed and round_cost(segment, needed) > 3 * round_cost(segment, bound):
+        if 8 * round_cost(segment, bound) <= ring.budget:
             if not go_round(segment, probe, collector, ring, bound, lists.fingerprint_width // 8):
                 return NEEDS_SCAN
             ring.proven = bound

@@ -13,6 +13,7 @@ cdef enum:
     LONE_SCAN_GAIN = 2
 
 cdef double SECONDS_A_CALL = 0.05
+QUERIES_A_SCAN = MOST_SHARING
 
 
 cdef struct Pending:

@@ -8,6 +8,8 @@ cdef enum:
     BATCH = 16  # rows that the adders take at once
     LATENCY_LINES = 48  # what starting a visit or a batch costs, in lines read
 
+FULL_ROW_CLASS = FULL_ROW
+
 
 cdef struct Tally:
     uint32_t* numbers  # of each position's row
@@ -234,7 +236,7 @@ cdef Progress visit_best_first(
     """With every row counted, measure the open groups, unless a scan `scan_gain` times as fast is better."""
     cdef Py_ssize_t affordable = segment.table.n_groups // scan_gain
     cdef Py_ssize_t trial = 2 + affordable // 32 + collector.request.k // segment.table.group_size
-    cdef bint limit_is_fixed = not (collector.request.k or collector.request.margin)
+    cdef bint limit_is_fixed = not may_tighten(collector)
     while tally.n_open:
         if tally.n_open > affordable and (trial <= 0 or limit_is_fixed):
             return NEEDS_SCAN
@@ -253,7 +255,7 @@ cdef Progress advance_tally(
     """Count some more rows, and measure what is then worth measuring."""
     cdef Py_ssize_t visit_lines = LATENCY_LINES + store_lines(&segment.store, segment.table.group_size)
     cdef Py_ssize_t goal = tally.n_counted + max(BATCH, tally.n_counted // 5), provable, most
-    cdef bint limit_is_fixed = not (collector.request.k or collector.request.margin), overdue, outstanding
+    cdef bint limit_is_fixed = not may_tighten(collector), overdue, outstanding
     provable = collector.limit + 1 - tally.n_empty  # no group is past the limit before this many rows
     if limit_is_fixed:
         goal = max(goal, provable)
