@@ -89,7 +89,17 @@ PRIMITIVE int vec_any(vec v) { return v != 0; }
 #endif
 
 #define BYTE_LOWS 0x0101010101010101u
-#if !defined(BITVEC_AVX512)
+#if defined(BITVEC_AVX2)
+PRIMITIVE void plane_to_bytes(uint8_t *bytes, uint64_t plane, int bit) {
+    const vec select = vec_splat(0x8040201008040201u);
+    for (uint64_t half = 0; half < 2; half++) {
+        vec which = ((vec){0, 1, 2, 3} + 4 * half) * BYTE_LOWS;
+        vec spread = (vec)_mm256_shuffle_epi8((__m256i)vec_splat(plane), (__m256i)which);
+        vec set = (vec)_mm256_cmpeq_epi8((__m256i)(spread & select), (__m256i)select);
+        vec_store(bytes + 32 * half, vec_load(bytes + 32 * half) | (set & vec_splat(BYTE_LOWS << bit)));
+    }
+}
+#elif !defined(BITVEC_AVX512)
 PRIMITIVE void plane_to_bytes(uint8_t *bytes, uint64_t plane, int bit) {
     for (int i = 0; i < 8; i++) {
         uint64_t eight, spread = ((plane >> 8 * i & 0xFF) * BYTE_LOWS) & 0x8040201008040201u;

@@ -7,7 +7,7 @@ import numpy as np
 from bitvec.engine import isa
 from bitvec.engine.checks import whole_number
 from bitvec.engine.threads import run_ranges
-from bitvec.identify.cells import Array, Cells, array_bytes, checked_array, checked_starts
+from bitvec.identify.cells import UNKNOWN, Array, Cells, array_bytes, checked_array, checked_starts
 from bitvec.storage import State
 
 NO_CODE = 255
@@ -112,7 +112,7 @@ def dictionary_alphabet(cells: Cells, direct_planes: int) -> Alphabet | None:
             if cells.values.flags.c_contiguous
             else cells.values.T[part]
         )
-        known = None if cells.flags is None else cells.flags[:, part].T == 0
+        known = None if cells.flags is None else cells.flags[:, part].T & UNKNOWN == 0
         for j, stored in enumerate(block):
             column = (stored if known is None else stored[known[j]]).astype(np.uint64)
             columns.append(column[: isa.search.keep_distinct(column)].copy())

@@ -19,9 +19,12 @@ MAX_PATTERNS = 2**32 - 64
 
 class Cells(NamedTuple):
     values: Array
-    """(patterns, positions) native integers, compared as 64 bits; for bits, (patterns, bytes) uint8."""
+    """(patterns, positions) native integers, compared as 64 bits; for bits, (patterns, bytes) uint8.
+
+    Or, from `Snapshot.queries_of`, one slot a pattern.
+    """
     flags: Array | None = None
-    """One byte a cell: 0, UNKNOWN or FOREIGN. None when all are 0."""
+    """One byte a cell, of which only the bits UNKNOWN and FOREIGN count. None when no cell has either."""
 
     def take(self, chosen: Array | slice) -> "Cells":
         return Cells(self.values[chosen], None if self.flags is None else self.flags[chosen])

@@ -33,7 +33,7 @@ def find_pairs(
         # Every query may stop at its share of the chunk. The chunk then ends before the first that did.
         enough = 0 if length == 1 else 2 * MATCHES_A_CHUNK // length
         found = snapshot.within(
-            snapshot.cells_of(queries), radius, min_overlap, threads, mutual=True, enough=enough
+            snapshot.queries_of(queries), radius, min_overlap, threads, mutual=True, enough=enough
         )
         counts = np.bincount(found[3], minlength=len(queries))
         n_whole = int(np.append(counts >= enough, True).argmax()) if enough else 1
@@ -103,7 +103,7 @@ def find_clusters(
         among, left = snapshot.masked(candidates), [strays[:0]]
         for chunk in chunks(snapshot, strays):
             out = np.empty((3, len(chunk), 2), np.int64)
-            among.nearest(snapshot.cells_of(chunk), radius, min_overlap, out, 0, threads, None, mutual=True)
+            among.nearest(snapshot.queries_of(chunk), radius, min_overlap, out, 0, threads, None, mutual=True)
             nearest = np.where(out[0, :, 0] == chunk, out[0, :, 1], out[0, :, 0])
             forest.link(chunk[nearest >= 0], nearest[nearest >= 0])
             left.append(chunk[nearest < 0])
@@ -143,7 +143,7 @@ def link_neighbours(
         ):
             found = [
                 unclaimed.within(
-                    snapshot.cells_of(chunk), radius, min_overlap, threads, mutual=True, claim=True
+                    snapshot.queries_of(chunk), radius, min_overlap, threads, mutual=True, claim=True
                 )[0]
                 for chunk in chunks(snapshot, frontier)
             ]
@@ -161,7 +161,7 @@ def link_neighbours(
         if not len(chunk):
             continue
         found = unclaimed.within(
-            snapshot.cells_of(chunk), radius, min_overlap, threads, mutual=True, enough=CROWD
+            snapshot.queries_of(chunk), radius, min_overlap, threads, mutual=True, enough=CROWD
         )
         forest.link(chunk[found[3]], found[0])
         crowded = np.bincount(found[3], minlength=len(chunk)) >= CROWD

@@ -184,17 +184,17 @@ class Identifier(Model):
         snapshot = self._snapshot
         if among is not None:
             snapshot = snapshot.copied(snapshot.rows_with(among))
-        stored = queries is None or isinstance(queries, slice)
-        rows = snapshot.live_rows()[queries or slice(None)] if stored else None
-        cells = None if stored else snapshot.schema.encode(queries)
-        n_queries = len(rows) if rows is not None else len(cells.values) if cells else 0
-        shape = (n_queries, sum(segment.patterns.count for segment in snapshot.segments))
+        if queries is None or isinstance(queries, slice):
+            rows = snapshot.live_rows()[queries or slice(None)]
+            if (rows[1:] < rows[:-1]).any():
+                raise ValueError(f"a slice of the rows must rise, which {queries} does not")
+            cells = snapshot.queries_of(rows) if len(rows) else snapshot.schema.encode([])
+        else:
+            cells = snapshot.schema.encode(queries)
+        shape = (len(cells.values), sum(segment.patterns.count for segment in snapshot.segments))
         require_memory(f"a matrix of {shape[0]:,} x {shape[1]:,} distances", 4 * shape[0] * shape[1])
         out = np.empty(shape, np.int32)
-        if rows is not None and len(rows):
-            cells = snapshot.cells_of(np.sort(rows)).take(slice(None, None, 1 if rows[0] <= rows[-1] else -1))
-        if cells is not None:
-            snapshot.distances(cells, out, threads, progress)
+        snapshot.distances(cells, out, threads, progress)
         if snapshot.n_live == shape[1]:
             return out
         live = np.concatenate([s.is_live(np.arange(s.patterns.count)) for s in snapshot.segments])

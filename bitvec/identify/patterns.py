@@ -10,7 +10,7 @@ from bitvec.engine.checks import whole_number
 from bitvec.engine.memory import aligned_zeros, require_memory
 from bitvec.engine.threads import run_ranges
 from bitvec.identify.alphabet import Alphabet
-from bitvec.identify.cells import MAX_PATTERNS, Array, Cells, array_bytes, checked_array
+from bitvec.identify.cells import MAX_PATTERNS, UNKNOWN, Array, Cells, array_bytes, checked_array
 from bitvec.storage import State
 
 BLOCK = 8
@@ -41,7 +41,11 @@ def encode_patterns(alphabet: Alphabet, cells: Cells, threads: int | None) -> En
     shape = (len(cells.values), alphabet.n_words, alphabet.n_planes)
     require_memory(f"building an index of {shape[0]:,} patterns", 2 * 8 * shape[0] * shape[1] * shape[2])
     planes = np.empty(shape, np.uint64)
-    known = np.empty(shape[:2], np.uint64) if cells.flags is not None and cells.flags.any() else None
+    known = (
+        np.empty(shape[:2], np.uint64)
+        if cells.flags is not None and np.bitwise_or.reduce(cells.flags, None) & UNKNOWN
+        else None
+    )
     run_ranges(
         lambda start, stop: isa.search.encode_rows(alphabet, *cells, planes, known, start, stop),
         len(planes),

@@ -21,7 +21,7 @@ Plan = TablePlan | ListPlan | None
 
 FEWEST_LINES = 1024  # a smaller segment is scanned in less time than a search takes to start
 SCAN_LINE = 3  # a scan's cost for each line, between the shared and the unshared
-RANDOM_LINE = 8
+ROW_LINE, VISITED_LINE = 8, 5
 QUERY_START = 200
 SAMPLE_LISTS = 8
 WORTH_OF_DOUBLING = 1.06  # a plan of twice the size must be this much faster
@@ -89,9 +89,9 @@ def table_costs(sample: Sample, plan: TablePlan, clear: Array, fill: float) -> A
     surviving = 1 / (1 + np.exp(np.clip(1.6 * z + 0.07 * z**3, -50, 50)))  # close to the normal tail
     sparse_rows_miss = (clear**2).sum() / (clear.sum() + 1e-9)
     rows = np.minimum(n, 1.1 * (distances + allowance) / (sparse_rows_miss + 1e-3) + 32)
-    counting = QUERY_START + 4 * n + RANDOM_LINE * rows * plan.n_lines(sample.count)
+    counting = QUERY_START + 4 * n + ROW_LINE * rows * plan.n_lines(sample.count)
     visited = 1.5 * plan.group_size + sample.copies + surviving * sample.count
-    costs: Array = counting + np.minimum(RANDOM_LINE * sample.pattern_lines * visited, scan_cost(sample))
+    costs: Array = counting + np.minimum(VISITED_LINE * sample.pattern_lines * visited, scan_cost(sample))
     mean_costs: Array = costs.mean(axis=1)
     return mean_costs
 

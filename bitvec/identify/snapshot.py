@@ -147,6 +147,12 @@ class Snapshot:
             [segment.patterns.decode(ranks) for segment, _, ranks in self.split(rows) if len(ranks)]
         )
 
+    def queries_of(self, rows: Array) -> Cells:
+        """The same, only as queries. A lone segment takes them by their slots, which saves coding them again."""
+        if len(self.segments) > 1:
+            return self.cells_of(rows)
+        return Cells(self.segments[0].patterns.slots_of(self.segments[0].ranks_of(rows)))
+
     def rows_with(self, ids: Any) -> Array:
         """The live rows that have any of these ids, rising. An id that none has is a KeyError."""
         wanted = Ids.of(ids)

@@ -16,6 +16,7 @@ from bitvec.engine.memory import require_memory
 from bitvec.identify.cells import (
     FOREIGN,
     MAX_PATTERNS,
+    UNKNOWN,
     Array,
     Cells,
     checked_array,
@@ -24,7 +25,7 @@ from bitvec.identify.cells import (
     is_pandas,
 )
 from bitvec.identify.schema import Schema, as_rows
-from bitvec.identify.symbols import HUGE, NEGATIVE, NUMBER, TEXT, UNSEEN, Coded, Coder, Symbol, listed_missing
+from bitvec.identify.symbols import HUGE, NEGATIVE, NUMBER, TEXT, Coded, Coder, Symbol, listed_missing
 from bitvec.storage import State
 
 # A frame with fewer rows is coded cell by cell, which beats pandas' cost for each column.
@@ -68,27 +69,28 @@ class SymbolSchema(Schema):
             unknown = self.coder.marked_missing(values) if self.coder.missing else None
             return Cells(values, unknown)
         values, traits = self.code(queries, learn=False)
-        self.refuse_mixed(column_traits(traits))
-        flags = (traits == 0).view(np.uint8)
-        clashing = UNSEEN | (self.traits & NEGATIVE) << 1 | (self.traits & HUGE) >> 1
-        flags |= (traits & clashing).astype(bool) * np.uint8(FOREIGN)
-        return Cells(values, flags if flags.any() else None)
+        given = column_traits(traits)
+        self.refuse_mixed(given)
+        clashing = (self.traits & NEGATIVE) << 1 | (self.traits & HUGE) >> 1
+        if (given & clashing).any():
+            return Cells(values, traits | (traits & clashing).astype(bool) * np.uint8(FOREIGN))
+        return Cells(values, traits if (given & (UNKNOWN | FOREIGN)).any() else None)
 
     def learn(self, patterns: Any) -> tuple["SymbolSchema", Cells]:
         values, traits = self.code(patterns, learn=True)
-        combined = self.refuse_mixed(column_traits(traits))
+        given = column_traits(traits)
+        combined = self.refuse_mixed(given)
         for j in np.flatnonzero(combined & (NEGATIVE | HUGE) == NEGATIVE | HUGE)[:1]:
             raise ValueError(
                 f"column {self.name(j)} would hold both negative numbers and numbers from 2^63 up: "
                 "give it one 64-bit type"
             )
         schema = self if np.array_equal(combined, self.traits) else replace(self, traits=combined)
-        complete = not traits.size or (traits[:1] if traits.strides[0] == 0 else traits).all()
-        return schema, Cells(values, None if complete else (traits == 0).view(np.uint8))
+        return schema, Cells(values, traits if (given & UNKNOWN).any() else None)
 
     def renewed(self, cells: Cells) -> tuple["SymbolSchema", Cells]:
         texts = np.broadcast_to((self.traits & TEXT).astype(bool), cells.values.shape)
-        texts = texts if cells.flags is None else texts & (cells.flags == 0)
+        texts = texts if cells.flags is None else texts & (cells.flags & UNKNOWN == 0)
         if not self.coder.vocabulary:
             return self, cells
         used = np.zeros(len(self.coder.vocabulary), bool)
@@ -108,7 +110,7 @@ class SymbolSchema(Schema):
             raise
 
     def refuse_mixed(self, traits: Array) -> Array:
-        combined: Array = self.traits | traits
+        combined: Array = self.traits | traits & (NEGATIVE | HUGE | TEXT | NUMBER)
         for j in np.flatnonzero(combined & (NUMBER | TEXT) == NUMBER | TEXT)[:1]:
             if not self.traits[j]:
                 raise TypeError(f"column {self.name(j)} mixes numbers and text")
@@ -165,9 +167,8 @@ class SymbolSchema(Schema):
         coded = self.code_columns(frame.iloc[:, places[shared]], learn)
         if len(shared) == self.n_positions:
             return coded
-        aligned = Coded(
-            *(np.zeros((len(frame), self.n_positions), array.dtype, order="F") for array in coded)
-        )
+        shape = len(frame), self.n_positions
+        aligned = Coded(np.zeros(shape, coded.values.dtype, "F"), np.full(shape, UNKNOWN, np.uint8, "F"))
         aligned.values[:, shared], aligned.traits[:, shared] = coded
         return aligned
 
@@ -231,8 +232,12 @@ def is_unnamed(labels: Any) -> bool:
 
 
 def column_traits(traits: Array) -> Array:
-    combined: Array = np.bitwise_or.reduce(traits[:1] if traits.strides[0] == 0 else traits, axis=0)
-    return combined & (NUMBER | NEGATIVE | HUGE | TEXT)
+    """The OR of each column's traits, with NUMBER where it has one."""
+    traits = traits[:1] if traits.strides[0] == 0 else traits
+    combined: Array = np.bitwise_or.reduce(traits, axis=0)
+    not_numbers = traits & (UNKNOWN | TEXT) if (combined & TEXT).any() else traits
+    least = not_numbers.min(axis=0, initial=UNKNOWN)
+    return combined | ((least == 0) | (combined & (NEGATIVE | HUGE) > 0)) * np.uint8(NUMBER)
 
 
 def checked_names(names: list[Any]) -> tuple[str | int, ...]:

@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bitvec.engine import isa
-from bitvec.identify.cells import Array
+from bitvec.identify.cells import UNKNOWN, Array
 
-NUMBER, NEGATIVE, HUGE, TEXT, UNSEEN = 1, 2, 4, 8, 16
+# Traits extend a cell's flags, and an ordinary number has none. Only a column has the trait NUMBER.
+NEGATIVE, HUGE, TEXT, NUMBER = 4, 8, 16, 32
 LARGEST_EXACT_FLOAT = 2**53
 CELLS_AT_ONCE = 1 << 17
 BYTES_A_CODE = 40  # an int object, and the allocator's rounding of its text
@@ -29,7 +30,7 @@ Symbol = str | int | float
 class Coded(NamedTuple):
     values: Array
     traits: Array
-    """Of each cell; 0 where it is unknown."""
+    """Of each cell. An unknown one has no other trait."""
 
 
 def listed_missing(missing: Any) -> tuple[Symbol, ...]:
@@ -135,12 +136,18 @@ class Coder:
         if numbers.dtype.kind == "f":
             assert unknown is not None
             numbers = whole_numbers(numbers, unknown)
-        traits: Array = np.broadcast_to(np.uint8(NUMBER), numbers.shape)
-        if numbers.dtype.kind == "i" and numbers.min(initial=0) < 0:
-            traits = (numbers < 0) * np.uint8(NEGATIVE) | traits
-        elif numbers.dtype == np.uint64 and numbers.max(initial=0) >= 2**63:
-            traits = (numbers >= 2**63) * np.uint8(HUGE) | traits
-        return Coded(numbers, traits if unknown is None else traits * ~unknown)
+        traits: Array = (
+            np.broadcast_to(np.uint8(0), numbers.shape) if unknown is None else unknown.view(np.uint8)
+        )
+        signed = numbers.dtype.kind == "i"
+        if (
+            numbers.min(initial=0) < 0
+            if signed
+            else numbers.itemsize == 8 and numbers.max(initial=0) >= 2**63
+        ):
+            top_bit_set = numbers < 0 if signed else numbers >= 2**63
+            traits = (top_bit_set & (traits != UNKNOWN)) * np.uint8(NEGATIVE if signed else HUGE) | traits
+        return Coded(numbers, traits)
 
     def as_symbol(self, cell: Any) -> str | int | None:
         if type(cell) is not int:

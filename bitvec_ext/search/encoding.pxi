@@ -147,6 +147,20 @@ cdef void encode(const Alphabet* alphabet, const Cells* cells, Py_ssize_t row, P
     probe.plain = n_known == alphabet.n_positions and not any_foreign
 
 
+cdef void recall(const Segment* segment, Py_ssize_t slot, Probe* probe) noexcept nogil:
+    """A stored pattern as a query of its own segment."""
+    cdef const Store* store = &segment.store
+    cdef Py_ssize_t w
+    probe.n_known = 0
+    for w in range(store.n_words):
+        read_planes(probe.planes + w * store.n_planes, store, slot, w, store.n_planes)
+        probe.known[w], probe.foreign[w] = low_bits(segment.alphabet.n_positions - 64 * w), 0
+        if store.incomplete:
+            probe.known[w] &= pattern_at(store, slot)[w * word_stride(store) + store.depth * BLOCK]
+        probe.n_known += popcount(probe.known[w])
+    probe.plain = probe.n_known == segment.alphabet.n_positions
+
+
 def encode_rows(alphabet, values, flags, planes, known, Py_ssize_t start, Py_ssize_t stop):
     """Fill planes[row, word, plane], and known[row, word] unless it is None."""
     cdef Alphabet a = read_alphabet(alphabet)
@@ -223,13 +237,16 @@ def decode_rows(patterns, cnp.ndarray slots, cnp.ndarray out):
 
 
 def mark_values(values, flags, cnp.ndarray seen, Py_ssize_t start, Py_ssize_t stop):
-    """Set seen[value % 256] for each known cell of these rows, and return the OR of those cells."""
+    """Return the OR of the known cells of these rows. If that is below 256, seen[value] is set for each."""
     cdef Cells cells = read_cells(values, flags)
-    cdef uint8_t* marks = <uint8_t*>address(seen)
+    cdef uint8_t marks[512]  # the second half takes the unknown cells
+    cdef uint8_t spare[64]
+    cdef const uint8_t* flags_at
     cdef Py_ssize_t n_positions = values.shape[1], row, first
     cdef uint64_t wide[64]
-    cdef uint64_t combined = 0
+    cdef uint64_t combined = 0, unknown = 0
     cdef int n, j
+    memset(marks, 0, sizeof(marks))
     with nogil:
         for row in range(start, stop):
             for first in range(0, n_positions, 64):
@@ -238,10 +255,12 @@ def mark_values(values, flags, cnp.ndarray seen, Py_ssize_t start, Py_ssize_t st
                     wide, cells.values + row * cells.row_stride + first * cells.column_stride,
                     cells.column_stride, cells.width, n,
                 )
+                if cells.flags != NULL:
+                    flags_at = cells.flags + row * cells.flag_row_stride + first * cells.flag_column_stride
+                    unknown = bytes_to_plane(gather_bytes(spare, flags_at, cells.flag_column_stride, n), UNKNOWN_BIT)
                 for j in range(n):
-                    if cells.flags == NULL or not cells.flags[
-                        row * cells.flag_row_stride + (first + j) * cells.flag_column_stride
-                    ]:
-                        combined |= wide[j]
-                        marks[<uint8_t>wide[j]] = 1
+                    combined |= wide[j] & (((unknown >> j) & 1) - 1)
+                for j in range(n if combined < 256 else 0):
+                    marks[256 * ((unknown >> j) & 1) + <uint8_t>wide[j]] = 1
+    seen[np.frombuffer((<char*>marks)[:256], bool)] = 1
     return combined

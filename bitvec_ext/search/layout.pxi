@@ -17,7 +17,7 @@ cdef struct Cells:
     const char* values
     const uint8_t* flags  # NULL when every cell is an ordinary symbol
     Py_ssize_t row_stride, column_stride, flag_row_stride, flag_column_stride
-    int width  # bytes a value, negative when signed
+    int width  # bytes a value, negative when signed; 0 when each row is just the int64 slot of a stored pattern
 
 
 cdef struct Alphabet:
@@ -128,8 +128,10 @@ cdef inline void pack_planes(const Store* store, Probe* probe) noexcept nogil:
 cdef Cells read_cells(cnp.ndarray values, cnp.ndarray flags) noexcept:
     cdef Cells cells
     cells.values = cnp.PyArray_BYTES(values)
-    cells.row_stride, cells.column_stride = cnp.PyArray_STRIDE(values, 0), cnp.PyArray_STRIDE(values, 1)
-    cells.width = cnp.PyArray_ITEMSIZE(values) * (-1 if cnp.PyArray_ISSIGNED(values) else 1)
+    cells.row_stride, cells.column_stride, cells.width = cnp.PyArray_STRIDE(values, 0), 0, 0
+    if cnp.PyArray_NDIM(values) == 2:
+        cells.column_stride = cnp.PyArray_STRIDE(values, 1)
+        cells.width = cnp.PyArray_ITEMSIZE(values) * (-1 if cnp.PyArray_ISSIGNED(values) else 1)
     cells.flags, cells.flag_row_stride, cells.flag_column_stride = NULL, 0, 0
     if flags is not None:
         cells.flags = <const uint8_t*>cnp.PyArray_DATA(flags)

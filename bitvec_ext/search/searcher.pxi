@@ -154,7 +154,10 @@ cdef void take_query(Run* run, Py_ssize_t query) noexcept nogil:
     cdef Py_ssize_t s
     pending.query = query
     for s in range(run.n_segments):
-        encode(&run.segments[s].alphabet, &run.cells, query, &pending.probes[s])
+        if run.cells.width:
+            encode(&run.segments[s].alphabet, &run.cells, query, &pending.probes[s])
+        else:
+            recall(&run.segments[s], (<const int64_t*>run.cells.values)[query], &pending.probes[s])
         pack_planes(&run.segments[s].store, &pending.probes[s])
         pending.progress[s] = UNDER_WAY
     if run.cells.column_stride == abs(run.cells.width):

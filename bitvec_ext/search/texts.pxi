@@ -63,7 +63,7 @@ def code_objects(list cells, dict vocabulary, frozenset missing_texts, bint lear
     A text's value is its code in the vocabulary, which grows if `learn`. `as_symbol` turns any cell that is not
     a plain str into a str, an int of 64 bits or None.
     """
-    cdef uint8_t number = 1, negative = 2, huge = 4, text = 8, unseen = 16
+    cdef uint8_t unknown = 1 << UNKNOWN_BIT, foreign = 1 << FOREIGN_BIT, negative = 4, huge = 8, text = 16
     cdef Py_ssize_t n = len(cells), i, length
     values, traits = np.zeros(n, np.uint64), np.zeros(n, np.uint8)
     cdef uint64_t* value = <uint64_t*>address(values)
@@ -77,17 +77,19 @@ def code_objects(list cells, dict vocabulary, frozenset missing_texts, bint lear
             if code is not None:
                 value[i], trait[i] = code, text
             elif cell in missing_texts:
-                continue
+                trait[i] = unknown
             elif learn:
                 utf8_of(cell, &length)  # refuses now what could not be saved later
                 code = len(vocabulary)
                 vocabulary[cell] = code
                 value[i], trait[i] = code, text
             else:
-                trait[i] = text | unseen
-        elif cell is not None and cell < 0:
-            value[i], trait[i] = <uint64_t><int64_t>cell, number | negative
-        elif cell is not None:
+                trait[i] = text | foreign
+        elif cell is None:
+            trait[i] = unknown
+        elif cell < 0:
+            value[i], trait[i] = <uint64_t><int64_t>cell, negative
+        else:
             value[i] = cell
-            trait[i] = number | (huge if value[i] >> 63 else 0)
+            trait[i] = huge if value[i] >> 63 else 0
     return values, traits
