@@ -71,6 +71,39 @@ def write_alleles(path, table):
             file.write(join_rows([Cells.from_list([f"s{start + i}" for i in range(len(rows))]), rows], False))
 
 
+def test_public_files_read_correctly(data):
+    """Beside plain readings of the same files, and beside their published values."""
+    for path in (data / "alleles").iterdir():
+        calls = pd.read_csv(path, sep="\t", index_col=0, dtype=str).drop(columns="ST", errors="ignore")
+        found = read(path)
+        assert (found.ids, list(found.patterns.columns)) == (list(map(str, calls.index)), list(calls.columns))
+        calls = calls[:300].stack().fillna("").str.extract(r"^(?:INF-)?([0-9a-f]+)$")[0].fillna("0")
+        assert found.patterns[:300].astype(object).fillna(0).astype(str).stack().tolist() == calls.tolist()
+    assert read(data / "alleles" / "boring.tab").index().distances()[0].tolist() == [0, 3, 2, 3, 1]
+
+    haystack = read(data / "hashes" / "haystack.txt").index()
+    distances = haystack.distances(read(data / "hashes" / "needles.txt", haystack).patterns)
+    assert (distances.shape, (distances == 0).sum(), (distances <= 31).sum()) == ((100, 1350), 50, 250)
+    assert read(data / "hashes" / "PDQMD5TestData.csv", skip_invalid=True).n_skipped == 2
+
+    shapes = {
+        "hashes/video-frames.csv.gz": (14_288, 256),
+        "hashes/chebi_rdmaccs.fps": (2_000, 166),
+        "hashes/chebi_queries.fps.gz": (154, 166),
+        "sequences/737K-august-2016.txt.gz": (737_280, 16),
+        "sequences/mageck_demo_library.txt": (2_550, 20),
+        "records/dataset4a.csv": (5_000, 10),
+        "records/dataset4b.csv": (5_000, 10),
+        "records/agaricus-lepiota.data": (8_124, 23),
+        "mnist/t10k-images-idx3-ubyte.gz": (10_000, 784),
+    }
+    for name, shape in shapes.items():
+        index = read(data / name).index()
+        assert (len(index), index.n_positions) == shape
+    mushrooms = data / "records" / "agaricus-lepiota.data"
+    assert read(mushrooms).patterns.isna().sum().sum() == mushrooms.read_text().count("?")
+
+
 def test_help(race):
     peers = {'python -c "import numpy"': (lambda: python("-c", "import numpy"), 1)}
     race("bitvec --help", (lambda: command("--help"), 1), peers, rounds=7)

@@ -267,7 +267,7 @@ cdef inline uint8_t read_number(Cell cell, uint64_t *number) noexcept nogil:
 
 
 cdef inline uint64_t digits_before(const uint8_t *end, Py_ssize_t count, uint64_t *strange) noexcept nogil:
-    """The value of the last `count`, from 1 to 8, of the 8 bytes before `end`. Any other letter is strange."""
+    """The value of the last `count` (1 to 8) of the 8 bytes before `end`. A non-digit is strange."""
     cdef uint64_t word
     memcpy(&word, end - 8, 8)
     word = (word ^ c"0" * EACH_BYTE) >> 8 * (8 - count) << 8 * (8 - count)

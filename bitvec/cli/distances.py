@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from bitvec.cli import options
-from bitvec.cli.progress import progress_bar
+from bitvec.cli.progress import goes_to_screen, progress_bar
 
 
 @click.command()
@@ -26,18 +26,21 @@ def distances(store: str, queries: str | None, output: str | None, **settings: A
         step = max(1, PIECE_CELLS // max(len(index), 1))
         return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
-    refuse_to_overwrite(output, store, queries)
     threads = settings["threads"]
     if queries is None:
+        refuse_to_overwrite(output, store)
         index = open_store(store, settings)
         ids = index.ids
-        with table_writer(output, ["id", *id_texts(ids)]) as write, progress_bar("measuring") as progress:
+        with (
+            table_writer(output, ["id", *id_texts(ids)]) as write,
+            progress_bar("measuring", goes_to_screen(output)) as progress,
+        ):
             for rows in slices(len(index)):
                 write(id_field(ids[rows]), index.distances(rows, threads=threads))
                 progress(rows.stop, len(index))
         return
     with (
-        open_search(store, queries, settings) as (index, batches),
+        open_search(store, queries, output, settings) as (index, batches),
         table_writer(output, ["query", *id_texts(index.ids)]) as write,
     ):
         for batch in batches:

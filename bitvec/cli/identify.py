@@ -33,12 +33,14 @@ def identify(
     """
     import numpy as np
 
-    from bitvec.cli.inputs import open_search, refuse_to_overwrite
+    from bitvec.cli.inputs import open_search
     from bitvec.cli.output import id_field, query_field, table_writer
     from bitvec_ext.cells import Cells
 
-    refuse_to_overwrite(output, store, queries)
-    with table_writer(output, HEADER) as write, open_search(store, queries, settings) as (index, batches):
+    with (
+        table_writer(output, HEADER) as write,
+        open_search(store, queries, output, settings) as (index, batches),
+    ):
         for batch in batches:
             found = index.identify(
                 batch.patterns, max_distance=max_distance, min_margin=min_margin, threads=settings["threads"]

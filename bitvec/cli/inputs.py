@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from bitvec.cli.options import BUILDING, Settings
-from bitvec.cli.progress import progress_bar
+from bitvec.cli.progress import goes_to_screen, progress_bar
 from bitvec.identify import Identifier
 from bitvec.readers import Patterns, Reader
 from bitvec.storage import is_model_file, load, locked
@@ -30,9 +30,10 @@ def build_index(path: str, settings: Settings) -> Identifier:
 
 @contextmanager
 def open_search(
-    store: str, queries: str, settings: Settings
+    store: str, queries: str, output: str | None, settings: Settings
 ) -> Iterator[tuple[Identifier, Iterator[Patterns]]]:
     """The index of STORE, and the batches of QUERIES."""
+    refuse_to_overwrite(output, store, queries)
     if store == queries == "-":
         raise ValueError("the store and the queries cannot both come from standard input")
     if is_model_file(store):
@@ -40,7 +41,10 @@ def open_search(
     else:
         # These two are about the queries alone. An answer that left out stored rows would be wrong.
         index, account = _built(store, {**settings, "offset": None, "skip_invalid": False})
-    with _reader(queries, settings, like=index) as reader, progress_bar("searching") as progress:
+    with (
+        _reader(queries, settings, like=index) as reader,
+        progress_bar("searching", goes_to_screen(output)) as progress,
+    ):
         account.append(f"read {reader.description}")
 
         def batches() -> Iterator[Patterns]:

@@ -12,9 +12,9 @@ BAR_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(label: str, hidden: bool = False) -> Iterator[Callable[[int, int], None]]:
     """Yield a `progress=` callback of (done, total) that draws on stderr. A total of 0 means unknown."""
-    due = monotonic() + DELAY_SECONDS if sys.stderr.isatty() else float("inf")
+    due = monotonic() + DELAY_SECONDS if sys.stderr.isatty() and not hidden else float("inf")
     bar: Any = None
 
     def show(done: int, total: int) -> None:
@@ -34,3 +34,8 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     finally:
         if bar is not None:
             bar.close()
+
+
+def goes_to_screen(output: str | None) -> bool:
+    """Whether results scroll past on the terminal, where they would tear a bar."""
+    return output is None and sys.stdout.isatty()

@@ -35,11 +35,13 @@ def search(
     if radius is not None and max_distance is not None:
         raise ValueError("--max-distance goes with -k; --radius is a limit already")
 
-    from bitvec.cli.inputs import open_search, refuse_to_overwrite
+    from bitvec.cli.inputs import open_search
     from bitvec.cli.output import PIECE_CELLS, id_field, query_field, table_writer
 
-    refuse_to_overwrite(output, store, queries)
-    with table_writer(output, HEADER) as write, open_search(store, queries, settings) as (index, batches):
+    with (
+        table_writer(output, HEADER) as write,
+        open_search(store, queries, output, settings) as (index, batches),
+    ):
         threads, most = settings["threads"], max(1, min(k or len(index), len(index)))
         # How many matches a radius gives is learnt on the way, starting from the worst case.
         step = max(1, PIECE_CELLS // most)

@@ -30,5 +30,10 @@ def is_caller_code(cell: str) -> bool:
     return cell in CALLER_CODES or (cell.startswith("INF-") and allele_of(cell) is not None)
 
 
+def is_padded(cell: str) -> bool:
+    """Whether it is like 007, which no allele caller writes."""
+    return 1 < len(cell) < 16 and cell.startswith("0") and cell.isdecimal()
+
+
 def is_locus(name: str) -> bool:
     return not name.startswith("#") and name.lower().replace(" ", "_") not in NOT_LOCI

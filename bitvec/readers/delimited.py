@@ -1,7 +1,7 @@
 """Text with one record a line: CSV, TSV and plain lists.
 
 A block with no quotes in it is simply cut at its separators, and pyarrow parses one with quotes. Neither can
-say anything of a block whose lines are not all rows of one width. That goes to the csv module, which is slower.
+tell what is wrong where the lines are not all rows of one width. Such a block goes to the slower csv module.
 """
 
 import csv
@@ -15,15 +15,14 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from bitvec.readers.grid import MAX_COLUMNS, SAMPLE_ROWS, Block, Layout, Row, cells_of, sample_size
+from bitvec.readers.dialect import Dialect
+from bitvec.readers.grid import MAX_COLUMNS, Block, Layout, Row, cells_of, sample_size
 from bitvec.readers.source import Lines, Text
 from bitvec_ext.cells import Cells, blank_rows, split
 
-SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
-NO_SEPARATOR = "\x1f"
 COMMENT = re.compile(r"^#.*", re.MULTILINE)
-KEYED_HASH = re.compile(r"\bhash=[0-9a-f]{8}", re.IGNORECASE)
-KEY = re.compile(r"^[A-Za-z_]+=")
+PREAMBLE = re.compile(r"(?:\s*(?:#[ #].*|#[^\t,;\n]*)\n(?=\s*#))*")
+KEY = re.compile(r"^\s*[A-Za-z_]+=")
 # Each column of each block has a fixed cost, so wide tables get longer blocks.
 BLOCK_LINES = 256
 MAX_BLOCK_CHARACTERS = 1 << 25
@@ -35,31 +34,30 @@ class Delimited:
     header: bool | None = None
 
     def __init__(self, text: Text, separator: str | None, fps: bool) -> None:
-        """In FPS, quotes are ordinary letters and a row may have any number of fields after its id."""
-        self._source, self._fps = text.source, fps
+        self._source = text.source
         self._blocks = text.blocks(_whole_records)
         self._opening: list[Lines] = []
-        lines = self._opening_lines()
-        self._separator = "\t" if fps else _checked(separator) if separator else _find_separator(lines)
-        name = SEPARATORS.get(self._separator, repr(self._separator))
-        self.format = "FPS" if fps else "lines" if self._separator == NO_SEPARATOR else f"{name}-separated"
+        lines = self._opening_lines(skips_comments=not fps)
+        self._dialect = Dialect(lines, separator, fps)
+        self._separator, self.format = self._dialect.separator, self._dialect.name
         widest = max((line.count(self._separator) + 1 for line in lines), default=1)
         if widest > MAX_COLUMNS:
             raise self._source.error(f"has {widest:,} columns; the limit is {MAX_COLUMNS:,}")
         wanted = min(BLOCK_LINES * len(lines[-1] if lines else ""), MAX_BLOCK_CHARACTERS)
         text.source.block_characters = max(text.source.block_characters, wanted)
-        # In lines of hash=...,quality=... each cell starts with the name of its column.
-        self._keyed = any("=" in line and KEYED_HASH.search(line) for line in lines)
-        rows = (row for block in self._opening for row in self._rows(self._squeezed(block)))
-        self.sample = [
-            Row(line, [KEY.sub("", cell.strip()).strip() if self._keyed else cell.strip() for cell in cells])
-            for line, cells in islice(rows, SAMPLE_ROWS if fps else sample_size(widest))
-        ]
+        tidy = (Lines(self._dialect.tidied(block.text), block.first) for block in self._opening)
+        self.sample = []
+        for line, cells in islice(chain.from_iterable(map(self._rows, tidy)), sample_size(widest)):
+            values = [KEY.sub("", cell) for cell in cells] if self._dialect.keyed else cells
+            self.sample.append(Row(line, [value.strip() for value in values]))
 
-    def _opening_lines(self) -> list[str]:
+    def _opening_lines(self, skips_comments: bool) -> list[str]:
         """The first lines that are not blank. Their blocks are kept, to be read again."""
         lines: list[str] = []
         for block in self._blocks:
+            if skips_comments and not lines and (match := PREAMBLE.match(block.text)):
+                # A long run of comments would crowd the sample. Its last line may be a header.
+                block = Lines(block.text[match.end() :], block.first + match[0].count("\n"))
             found = [match[0] for match in islice(re.finditer(r"(?m)^.*\S.*", block.text), 40)]
             if found:
                 self._opening.append(block)
@@ -85,11 +83,11 @@ class Delimited:
         # Files that were joined with `cat` repeat their header and their comments.
         if header and header[1:] in lines.text:
             lines = lines._replace(text=f"\n{lines.text}".replace(header, "\n\n")[1:])
-        if layout.columns == [0] and "#" in lines.text:
+        if layout.has_comments and "#" in lines.text:
             lines = lines._replace(text=COMMENT.sub("", lines.text))
-        lines = self._squeezed(lines)
+        lines = Lines(self._dialect.tidied(lines.text), lines.first)
         columns = self._split_regular(lines.text, n_fields)
-        if columns is not None and (self._fps or _are_blank(columns[layout.width :])):
+        if columns is not None and (self._dialect.fps or _are_blank(columns[layout.width :])):
             filled = np.flatnonzero(~blank_rows(columns))
             line_numbers, faults = lines.first + filled, dict[int, int]()
             cells = [columns[column] for column in layout.wanted]
@@ -97,7 +95,7 @@ class Delimited:
                 cells = [column.take(filled) for column in cells]
         else:
             cells, line_numbers, faults = self._split_irregular(lines, layout)
-        if self._keyed:
+        if self._dialect.keyed:
             cells = [column.without_keys() for column in cells]
         ids = None if layout.id_column is None else cells.pop()
         block = Block(cells, ids, lambda row: f"line {line_numbers[row]}")
@@ -109,7 +107,7 @@ class Delimited:
         return block
 
     def _split_regular(self, text: str, n_fields: int) -> list[Cells] | None:
-        if self._fps or '"' not in text:
+        if not self._dialect.has_quotes(text):
             return split(text.encode(), ord(self._separator), n_fields)
         # pyarrow would keep the quotes of a field that starts with a space, and overlook one left open.
         if text.count('"') % 2 or (self._separator != " " and " " in text and ' "' in text):
@@ -141,7 +139,7 @@ class Delimited:
         faults = {}
         for line, cells in self._rows(lines):
             if len(cells) != width:
-                if not self._fps and (len(cells) < width or "".join(cells[width:]).strip()):
+                if not self._dialect.fps and (len(cells) < width or "".join(cells[width:]).strip()):
                     faults[len(line_numbers)] = len(cells)
                     if len(faults) * width > MAX_PADDING_CELLS:
                         row, n_fields = next(iter(faults.items()))
@@ -156,7 +154,7 @@ class Delimited:
     def _rows(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, with the number of its first line."""
         text = lines.text
-        if self._fps or '"' not in text:
+        if not self._dialect.has_quotes(text):
             for line, content in enumerate(io.StringIO(text), lines.first):
                 if content.replace(self._separator, "").strip():
                     yield line, content[:-1].split(self._separator)
@@ -176,15 +174,6 @@ class Delimited:
             cause = f"a quote is not closed ({error})"
             raise self._source.error(cause, f"line {lines.first + start}") from None
 
-    def _squeezed(self, lines: Lines) -> Lines:
-        """Where spaces separate, a run of them is one separator, and those around a line are none."""
-        if self._separator != " ":
-            return lines
-        text = lines.text
-        while "  " in text:
-            text = text.replace("  ", " ")
-        return Lines(text.replace("\n ", "\n").replace(" \n", "\n").removeprefix(" "), lines.first)
-
 
 def _are_blank(columns: list[Cells]) -> bool:
     return not columns or bool(blank_rows(columns).all())
@@ -199,26 +188,3 @@ def _whole_records(text: str) -> int:
         n_quotes -= text.count('"', start, end)
         end = start
     return whole if n_quotes % 2 or not end else end
-
-
-def _checked(separator: str) -> str:
-    named = {name: letter for letter, name in SEPARATORS.items()} | {"\\t": "\t"}
-    separator = named.get(separator, separator)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise ValueError(f"the separator must be one character or a name such as 'tab', not {separator!r}")
-    return separator
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The one that splits most of the later lines, past any title, and gives most lines one width."""
-    text = re.sub(r'"[^"]*"', "x", "\n".join(line for line in lines if not line.startswith("# ")))
-    lines = text.split("\n")
-    later = lines[len(lines) // 2 :]
-    agreeing = {}
-    for separator in "\t;,|":
-        if 2 * sum(separator in line for line in later) >= len(later):
-            counts = Counter(line.count(separator) for line in lines if separator in line)
-            agreeing[separator] = max(counts.values())
-    if agreeing:
-        return max(agreeing, key=agreeing.__getitem__)
-    return " " if 2 * sum(" " in line.strip() for line in later) > len(later) else NO_SEPARATOR

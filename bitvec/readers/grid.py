@@ -35,6 +35,8 @@ class Layout:
     columns: list[int]
     names: list[str] | None
     """Of `columns`, as the index has or will have them."""
+    has_comments: bool = False
+    """Whether a line that starts with # is a comment wherever it stands."""
 
     @property
     def wanted(self) -> list[int]:

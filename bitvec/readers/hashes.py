@@ -11,6 +11,7 @@ from bitvec.readers.grid import MAX_COLUMNS, Block, Layout, quote
 from bitvec.readers.headings import column_cells
 from bitvec.readers.kinds import HEX
 from bitvec.readers.list_layout import list_layout, records, usual_length
+from bitvec.readers.numbers import whole_number_of
 from bitvec.readers.task import Task
 from bitvec_ext.cells import read_hex
 
@@ -88,13 +89,13 @@ def _fps_layout(task: Task, n_bits: int | None) -> tuple[Layout, int | None]:
     for row in rows:
         key, _, value = row.cells[0].partition("=")
         if key.strip().lower() == "#num_bits":
-            if not (value.strip().isdecimal() and len(value) < 10):
-                raise task.error(f"num_bits is {quote(value)}, not a number of bits", row)
-            n_bits = int(value)
+            n_bits = whole_number_of(value.strip())
+            if n_bits is None or not 1 <= n_bits <= MAX_BITS:
+                raise task.error(f"num_bits is {quote(value)}, not a number from 1 to {MAX_BITS:,}", row)
     body = [row for row in rows if not row.cells[0].startswith("#")]
     has_ids = bool(column_cells(body, 1)) and task.options.id_column != "none"
     first_line = body[0].line if body else rows[-1].line + 1
-    return Layout(first_line, 1 + has_ids, None, 1 if has_ids else None, [0], None), n_bits
+    return Layout(first_line, 1 + has_ids, None, 1 if has_ids else None, [0], None, has_comments=True), n_bits
 
 
 def _array_layout(task: Task, array: Array) -> tuple[Layout, int]:

@@ -58,6 +58,9 @@ def table_top(rows: Sequence[Row]) -> int:
             is_id_name(row.cells[0]) and not above_header
         )
         sparse = filled[top] < fullest and filled[top] <= max(2, fullest // 2) and not is_header
+        is_title = is_id_name(following.cells[0]) and not is_id_name(row.cells[0])
+        if is_title and header_vote(following, rows[top + 2 :]):
+            continue
         if not (sparse or (len(row.cells) not in widths and (apart or above_header))):
             return top
     return len(rows) - 1

@@ -22,52 +22,45 @@ POSITIVE = "positive numbers"
 """A table that reads the same as alleles and as a general table, so that nobody has had to choose."""
 INDEX_KINDS = {"symbols": ("table", "alleles"), "bits": ("hex", "fps", "bits"), "sequences": ("sequences",)}
 FORMAT_KINDS = {"FASTA": "sequences", "FASTQ": "sequences", "FPS": "fps"}
+ALLELE_EXTENSIONS = {".profile", ".profiles", ".alleles"}
+
 HEX = re.compile(r"(?:0[xX])?[0-9a-fA-F]+")
 DNA = re.compile(r"[ACGTUNacgtun]+")
+# For the two kinds that are one column of a list: its usual names, what its cells can be under such a name,
+# and cells that tell by themselves. Up to 20 decimal digits are likelier a number, and A and C alone DNA.
 LIST_NAMES = {
-    "hex": re.compile(r".*(?:hash|pdq|fingerprint|signature|digest).*|hex|fp|codes?"),
-    "sequences": re.compile(
-        r".*(?:sequence|barcode|spacer|peptide).*|(?:.*_)?seq|guides?|s?grna|reads?|umi|index2?"
-    ),
+    "hex": re.compile(r".*(?:hash|pdq|fingerprint|signature|digest).*|hex|fp"),
+    "sequences": re.compile(r".*(?:sequence|barcode|spacer|peptide).*|(?:.*_)?seq|guides?|s?grna|reads?|umi"),
 }
-ALLELE_EXTENSIONS = {".profile", ".profiles", ".alleles"}
+LIST_CELLS = {"hex": re.compile(r"(?:0[xX])?[0-9a-fA-F]{2,}"), "sequences": re.compile(r"[A-Za-z]{3,}")}
+TELLING_CELLS = {
+    "hex": re.compile(r"0x[0-9a-f]{4,}|(?![0-9]{0,20}$|[ac]*$)[0-9a-f]{8,}", re.IGNORECASE),
+    "sequences": re.compile(r"[ACGTUN]{5,}", re.IGNORECASE),
+}
 SAMPLE_COLUMNS = 300
 
 
 def kind_of(task: Task) -> str:
-    given, by_format = task.options.kind, FORMAT_KINDS.get(task.grid.format)
+    given, by_format, like = task.options.kind, FORMAT_KINDS.get(task.grid.format), task.like
     if given is not None and given not in KINDS:
         raise ValueError(f"the kind must be one of {', '.join(KINDS)}, not {given!r}")
     if by_format and given and _index_kind(given) != _index_kind(by_format):
         raise task.error(f"is {task.grid.format}, which cannot be read as {given}")
-    kind = by_format or given or (_inferred(task) if task.like is None else _fitting(task, task.like.kind))
-    if _index_kind(kind) == "bits" and kind != "fps":
+    kind = by_format or given or (_inferred(task) if like is None else _fitting(task, like.kind))
+    if kind in ("hex", "bits") or (kind == "fps" and not by_format):
         kind = "bits" if _holds_numbers(task) else "hex"
-    if task.like is not None and _index_kind(kind) != task.like.kind:
-        raise task.error(
-            f"is read as {kind}, but the index holds {task.remembered.get('kind', task.like.kind)}"
-        )
+    if like is not None and _index_kind(kind) != like.kind:
+        raise task.error(f"is read as {kind}, but the index holds {task.remembered.get('kind', like.kind)}")
     if kind == "sequences" and _holds_numbers(task):
         raise task.error("holds numbers, not sequences")
     return kind
 
 
 def list_columns(rows: list[Row], kind: str, width: int) -> list[int]:
-    """The columns of a table whose cells look like hashes, or like DNA."""
-    test = _is_hash if kind == "hex" else lambda cell: len(cell) >= 5 and DNA.fullmatch(cell)
-    parts = rows[:8], rows[len(rows) // 2 :][:8]
+    """The columns whose cells look like hashes, or like DNA."""
+    parts, tells = (rows[:8], rows[len(rows) // 2 :][:8]), TELLING_CELLS[kind].fullmatch
     columns = range(min(width, SAMPLE_COLUMNS))
-    return [column for column in columns if any(mostly(column_cells(part, column), test) for part in parts)]
-
-
-def _is_hash(cell: str) -> bool:
-    # Sixteen decimal digits are far likelier to be a number, and A and C alone to be DNA.
-    return (
-        len(cell) >= 16
-        and bool(HEX.fullmatch(cell))
-        and not DNA.fullmatch(cell)
-        and (len(cell) > 20 or not cell.isdecimal())
-    )
+    return [column for column in columns if any(mostly(column_cells(part, column), tells) for part in parts)]
 
 
 def _index_kind(kind: str) -> str:
@@ -80,7 +73,7 @@ def _holds_numbers(task: Task) -> bool:
 
 def _fitting(task: Task, index_kind: str) -> str:
     remembered = task.remembered.get("kind")
-    if index_kind != "symbols" or not task.grid.sample:
+    if index_kind != "symbols":
         return INDEX_KINDS[index_kind][0]
     if remembered in INDEX_KINDS[index_kind]:
         return str(remembered)
@@ -88,68 +81,89 @@ def _fitting(task: Task, index_kind: str) -> str:
     if remembered == POSITIVE:
         return _table_kind(task, rows)
     # An index that was built in Python has its own `missing=` for zeros.
-    return "alleles" if any(map(alleles.is_caller_code, _inner_cells(rows))) else "table"
+    return "alleles" if any(map(alleles.is_caller_code, set(_inner_cells(rows)))) else "table"
 
 
 def _inferred(task: Task) -> str:
     if isinstance(task.grid, Array) and _holds_numbers(task):
         return "bits" if len(task.grid.shape) == 1 else "table"
     rows = task.grid.sample[table_top(task.grid.sample) :]
-    width = usual_width(rows)
-    filled = [column for column in range(min(width, SAMPLE_COLUMNS)) if column_cells(rows, column)]
-    names = [] if task.header is False else rows[0].cells
-    if len(task.options.columns) == 1:
-        filled = [task.find_column(task.options.columns[0], rows[0] if names else None, width)]
-    if len(filled) == 1:
-        return _list_kind(task, column_cells(rows, filled[0]))
+    width, top = usual_width(rows), None if task.header is False else rows[0]
+    chosen = [task.find_column(choice, top, width) for choice in task.options.columns]
+    filled = chosen or [column for column in range(min(width, SAMPLE_COLUMNS)) if column_cells(rows, column)]
     if task.options.offset is not None:
         return "sequences"
-    hashes = list_columns(rows, "hex", width)
-    named_for_alleles = bool(names) and names[0].lower() in alleles.FIRST_HEADERS
-    if len(hashes) >= max(3 - named_for_alleles, (len(filled) - 1) / 2):
-        return "alleles"
-    for kind, columns in (("hex", hashes), ("sequences", list_columns(rows, "sequences", width))):
-        headed = bool(names) and not list_columns(rows[:1], kind, width)
-        titles = [names[column] if headed and column < len(names) else "" for column in columns]
-        if any(LIST_NAMES[kind].fullmatch(name_key(title)) for title in titles):
+    if len(filled) == 1:
+        return _single_column_kind(task, column_cells(rows, filled[0]))
+    return _named_kind(rows, filled) or _telling_kind(task, rows, filled) or _table_kind(task, rows)
+
+
+def _single_column_kind(task: Task, cells: list[str]) -> str:
+    name, later = name_key("".join(cells[:1])), cells[len(cells) // 2 :]
+    if mostly(later, DNA.fullmatch) or not mostly(later, HEX.fullmatch):
+        return "sequences"
+    for kind, names in LIST_NAMES.items():
+        if names.fullmatch(name):
             return kind
-        if columns and not all(map(is_id_name, titles)):
-            if len(filled) <= 3 or (not headed and len(filled) <= 6):
-                return kind
+    digits = "".join(filter(HEX.fullmatch, cells))
+    if not digits.isdecimal() and not digits.isalpha():
+        return "hex"
+    raise task.error("choose --as hex to count differing bits, or --as sequences to count differing letters")
+
+
+def _named_kind(rows: list[Row], filled: list[int]) -> str | None:
+    """Of a few columns, one of which has the name and the cells of a hash or a sequence."""
+    for column, name in enumerate(rows[0].cells[:SAMPLE_COLUMNS]):
+        for kind, names in LIST_NAMES.items():
+            if column in filled and names.fullmatch(name_key(name)):
+                cells = column_cells(rows[1:], column)
+                plausible = len(filled) <= 4 and len(set(map(len, cells))) <= 1
+                if mostly(cells, (LIST_CELLS if plausible else TELLING_CELLS)[kind].fullmatch):
+                    return kind
+    return None
+
+
+def _telling_kind(task: Task, rows: list[Row], filled: list[int]) -> str | None:
+    """Where the cells of some column are plainly hashes or DNA."""
+    for kind in LIST_NAMES:
+        columns = sorted(set(list_columns(rows, kind, usual_width(rows))) & set(filled))
+        headed = task.header is not False and not list_columns(rows[:1], kind, len(rows[0].cells))
+        names = dict(enumerate(rows[0].cells)) if headed else {}
+        columns = [column for column in columns if not is_id_name(names.get(column, ""))]
+        if not columns:
+            continue
+        if kind == "hex" and _are_hashed_alleles(rows[headed:], columns):
+            return "alleles"
+        if len(filled) <= (2 if headed else 6):
+            return kind
+        if 2 * len(columns) < len(filled):
             label = column_label(rows[0] if headed else None, columns[0])
             raise task.error(f"choose --as {kind} to compare {label} alone, or --as table to compare all")
-    return _table_kind(task, rows)
+    return None
 
 
-def _list_kind(task: Task, cells: list[str]) -> str:
-    """Of a single column."""
-    name, cells = name_key(cells[0]), cells[len(cells) // 2 :]
-    if mostly(cells, DNA.fullmatch) or not mostly(cells, HEX.fullmatch):
-        return "sequences"
-    letters = set("".join(cells).lower())
-    if LIST_NAMES["hex"].fullmatch(name) or (letters & set("abcdefx") and letters & set("0123456789")):
-        return "hex"
-    if LIST_NAMES["sequences"].fullmatch(name) or task.options.offset is not None:
-        return "sequences"
-    raise task.error(
-        "choose --as hex to count differing bits, or --as sequences to count differing characters"
-    )
+def _are_hashed_alleles(rows: list[Row], columns: list[int]) -> bool:
+    """Several columns of one sort of hash, or hashes among allele numbers."""
+    cells = {cell for column in columns for cell in column_cells(rows[:8], column)}
+    calls = [alleles.allele_of(cell) for cell in cells]
+    lengths = {len(call) for call in calls if isinstance(call, str)}
+    numbered = any(isinstance(call, int) and call != alleles.UNKNOWN for call in calls)
+    several = len(columns) > 1 and len(lengths) == 1 and (len(columns) > 2 or lengths <= {32, 40})
+    return bool(lengths) and None not in calls and (several or (numbered and min(lengths) >= 32))
 
 
 def _table_kind(task: Task, rows: list[Row]) -> str:
-    if task.options.missing is not None:
-        return "table"
     cells = _inner_cells(rows[1:] if header_vote(rows[0], rows[1:]) is not False and rows[1:] else rows)
-    suffixes = set(PurePath(task.source.name.lower()).suffixes)
-    says_so = {
-        rows[0].cells[end].lower() for end in (0, -1)
-    } & alleles.FIRST_HEADERS or suffixes & ALLELE_EXTENSIONS
-    calls = {cell: alleles.allele_of(cell) is not None for cell in set(cells)}
-    if mostly(cells, calls.__getitem__) and any(map(alleles.is_caller_code, calls)):
+    is_call = {cell: alleles.allele_of(cell) is not None for cell in set(cells)}
+    if any(map(alleles.is_caller_code, is_call)) and mostly(cells, is_call.__getitem__):
         return "alleles"
-    if says_so and (not cells or mostly(cells, calls.__getitem__, 0.75)):
+    named = {rows[0].cells[end].lower() for end in (0, -1)} & alleles.FIRST_HEADERS
+    suffixed = set(PurePath(task.source.name.lower()).suffixes) & ALLELE_EXTENSIONS
+    if (named or suffixed) and (not cells or mostly(cells, is_call.__getitem__, 0.75)):
         return "alleles"
-    return POSITIVE if all(calls.values()) else "table"
+    if task.options.missing is not None or any(map(alleles.is_padded, is_call)):
+        return "table"
+    return POSITIVE if all(is_call.values()) else "table"
 
 
 def _inner_cells(rows: list[Row]) -> list[str]:

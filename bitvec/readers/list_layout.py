@@ -28,34 +28,23 @@ def list_layout(task: Task, kind: str, length: int | None) -> Layout:
         columns = [task.find_column(choice, named, width) for choice in task.options.columns]
     else:
         columns = [_pattern_column(task, kind, named, width, length)]
-    start = _first_record(task, kind, columns[0], width)
-    header = (
-        rows[start - 1]
-        if start and task.header is not False and len(rows[start - 1].cells) >= width - 1
-        else None
-    )
-    if (
-        header
-        and not task.header
-        and (
-            header.cells[0].startswith("# ")
-            or not all(header.cells[1 : columns[0] + 1])
-            or 2 * sum(map(bool, header.cells)) < sum(map(bool, rows[-1].cells))
-        )
-    ):
-        header = None
+    if task.header is None:
+        start = _first_record(rows, kind, columns[0], width)
+        header = rows[start - 1] if start and _is_header(rows[start - 1], rows[-1], columns[0]) else None
+    else:
+        start = task.header + (top if task.grid.header is None else 0)
+        header = rows[start - 1] if task.header else None
     body = rows[start:]
     if header and width > 1:
-        width = max(
-            *(column + 1 for column, name in enumerate(header.cells) if name), *(c + 1 for c in columns)
-        )
-    while width - 1 > max(columns) and header is None and not column_cells(body, width - 1):
-        width -= 1
+        width = 1 + max([*columns, *(column for column, name in enumerate(header.cells) if name)])
+    while header is None and width - 1 > max(columns) and not column_cells(body, width - 1):
+        width -= 1  # A separator at the end of each line makes no column.
     if task.options.id_column is None:
         id_column = _id_column(header, body, columns, width)
     else:
         id_column = task.chosen_id_column(header, width)
-    return Layout(body[0].line if body else rows[-1].line + 1, width, header, id_column, columns, None)
+    first_line = body[0].line if body else rows[-1].line + 1
+    return Layout(first_line, width, header, id_column, columns, None, has_comments=columns[0] == 0)
 
 
 def usual_length(cells: Iterable[str]) -> int | None:
@@ -70,24 +59,22 @@ def records(task: Task, layout: Layout) -> list[Row]:
 
 def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: int | None) -> int:
     rows = task.grid.sample
-    later = rows[len(rows) // 2 :]
-    columns = [column for column in range(width) if column_cells(later, column)] or [0]
+    later = {column: column_cells(rows[len(rows) // 2 :], column) for column in range(width)}
     names = dict(enumerate(top.cells)) if top else {}
-    alphabet = HEX if kind == "hex" else DNA
+    telling, alphabet = list_columns(rows, kind, width), HEX if kind == "hex" else DNA
+    # Each narrows the choice, unless it would leave nothing.
     hints = (
-        list_columns(rows, kind, width),
-        [
-            c
-            for c in columns
-            if usual_length(cell.removeprefix("0x") for cell in column_cells(later, c)) == length
-        ],
-        [c for c in columns if LIST_NAMES[kind].fullmatch(name_key(names.get(c, "")))],
-        [c for c in columns if mostly(column_cells(later, c), alphabet.fullmatch)],
-        [c for c in columns if not is_id_name(names.get(c, ""))],
-        [c for c in columns if not mostly(column_cells(later, c), is_number)],
+        lambda column: later[column],
+        lambda column: column in telling,
+        lambda column: usual_length(cell.removeprefix("0x") for cell in later[column]) == length,
+        lambda column: LIST_NAMES[kind].fullmatch(name_key(names.get(column, ""))),
+        lambda column: mostly(later[column], alphabet.fullmatch),
+        lambda column: not is_id_name(names.get(column, "")),
+        lambda column: not mostly(later[column], is_number),
     )
+    columns = list(later)
     for hint in hints:
-        columns = [column for column in columns if column in hint] or columns
+        columns = list(filter(hint, columns)) or columns
     if len(columns) > 1:
         header = top if top and not list_columns([top], kind, width) else None
         labels = " or in ".join(column_label(header, column) for column in columns[:2])
@@ -97,60 +84,58 @@ def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: 
     return columns[0]
 
 
-def _first_record(task: Task, kind: str, column: int, width: int) -> int:
+def _first_record(rows: list[Row], kind: str, column: int, width: int) -> int:
     """The first row that resembles a record at all, so that a damaged one is never taken for a title."""
-    rows = task.grid.sample
-    if task.grid.header is not None:
-        return int(task.grid.header)
-    if task.header is not None:
-        return table_top(rows) + task.header
     later = column_cells(rows[len(rows) // 2 :], column)
-    alphabet = set(
-        "0123456789abcdefx"
-        if kind == "hex"
-        else "acgtun"
-        if mostly(later, DNA.fullmatch)
-        else "".join(later).lower()
-    )
     length = usual_length(later) or 0
+    alphabet = set("".join(later).lower())
+    if kind == "hex" or mostly(later, DNA.fullmatch):
+        alphabet = set("0123456789abcdefx" if kind == "hex" else "acgtun")
+
+    def is_name(cell: str) -> bool:
+        return bool(LIST_NAMES[kind].fullmatch(name_key(cell))) or is_id_name(cell)
 
     def resembles(cell: str, in_place: bool) -> bool:
-        if not cell or cell.startswith("#") or LIST_NAMES[kind].fullmatch(name_key(cell)):
+        if not cell or " " in cell or is_name(cell):
             return False
         share = sum(letter in alphabet for letter in cell.lower()) / len(cell)
-        if in_place and (share == 1 or (len(cell) == length and " " not in cell and len(rows) > 1)):
-            return True
-        return share >= (0.75 if in_place else 1) and len(cell) >= max(6, length / 2) and " " not in cell
+        is_long = len(cell) >= max(6, length / 2)
+        if in_place:
+            return share == 1 or (share >= 0.75 and is_long) or (share >= 0.5 and len(cell) == length)
+        return share == 1 and is_long
 
     for number, row in enumerate(rows):
         cell = row.cells[column] if column < len(row.cells) else ""
-        if LIST_NAMES[kind].fullmatch(name_key(cell)) and len(row.cells) == width > 1:
+        if len(row.cells) == width > 1 and is_name(cell):
             return number + 1
         if len(cell) >= length:
             break
     for number, row in enumerate(rows):
-        if row.cells[0].startswith("#") and column == 0:
-            continue
-        if any(
-            resembles(cell, place == column)
-            for place, cell in enumerate(row.cells)
-            if place == column or len(row.cells) != width
-        ):
+        places = [column] if len(row.cells) == width else range(len(row.cells))
+        if any(resembles(row.cells[place], place == column) for place in places) and not _is_comment(row):
             above = rows[number - 1]
-            lacks_pattern = (
-                len(above.cells) == width and not above.cells[column] and above.line + 1 == row.line
-            )
-            return number - (number > 0 and lacks_pattern)
-    headed = any(LIST_NAMES[kind].fullmatch(name_key(cell)) for cell in rows[0].cells)
-    return int(headed or rows[0].cells[0].startswith("#"))
+            lacks_pattern = len(above.cells) == width and not above.cells[column]
+            return number - (lacks_pattern and above.line + 1 == row.line and not _is_comment(above))
+    return int(any(map(is_name, rows[0].cells)) or _is_comment(rows[0]))
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("# ") or (row.cells[0].startswith("#") and not "".join(row.cells[1:]))
+
+
+def _is_header(row: Row, record: Row, column: int) -> bool:
+    """Whether the row above the records names their columns, or is only a title."""
+    n_names, n_cells = (sum(map(bool, one.cells)) for one in (row, record))
+    has_name = column < len(row.cells) and bool(row.cells[column]) and not row.cells[0].startswith("# ")
+    return has_name and n_names + (not row.cells[0]) >= min(n_cells, 3)
 
 
 def _id_column(header: Row | None, body: list[Row], columns: list[int], width: int) -> int | None:
-    others = [column for column in range(width) if column not in columns]
     names = dict(enumerate(header.cells)) if header else {}
-    full = [column for column in others if len(column_cells(body, column)) >= 0.9 * len(body)]
-    distinct = [column for column in full if len(set(column_cells(body, column))) == len(body)]
-    text = [column for column in full if column == 0 or not mostly(column_cells(body, column), is_number)]
+    cells = {column: column_cells(body, column) for column in range(width) if column not in columns}
+    full = [column for column in cells if len(cells[column]) >= 0.5 * len(body)]
+    distinct = [column for column in full if len(set(cells[column])) == len(body)]
+    text = [column for column in full if column == 0 or not mostly(cells[column], is_number)]
     candidates = [column for column in full if is_id_name(names.get(column, ""))]
     candidates += [column for column in text if column in distinct] + text
     if width == 2 and not header:

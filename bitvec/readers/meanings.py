@@ -76,7 +76,7 @@ class UndecidedMeanings(TableMeanings):
 
     def of(self, cell: str) -> Meaning:
         meaning, allele = super().of(cell), alleles.allele_of(cell)
-        if meaning is Mark.UNKNOWN or allele is None or allele == meaning:
+        if meaning is Mark.UNKNOWN or allele is None or allele == meaning or alleles.is_padded(cell):
             return meaning
         return Mark.UNDECIDED
 

@@ -34,6 +34,7 @@ class Patterns:
     """How the file was read, in one line."""
     n_skipped: int
     """The invalid records that were skipped, in this batch and before it."""
+    are_queries: bool
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -63,6 +64,8 @@ class Patterns:
 
     def add_to(self, index: "Identifier", **options: Any) -> None:
         """Add these patterns to the index that they were read for, with `adding=True`."""
+        if self.are_queries:
+            raise ValueError("these patterns were read as queries: read them with adding=True to store them")
         if not len(self):
             return
         ids: list[Any] | None = self.ids

@@ -40,6 +40,7 @@ def read(
     """All the patterns of a file, or of standard input for "-". `options` are the fields of `Options`.
 
     With `like`, they are read as queries for that index: as its own file was, and with its columns.
+    With `adding=True` as well, they are read to be stored in it, and what it could not hold is refused.
     """
     with Reader(path, like, **options) as reader:
         return reader.read(progress)
@@ -55,10 +56,7 @@ class _Piece(NamedTuple):
 
 
 class Reader:
-    """An open file that gives its patterns in batches of bounded size, once. Arguments are those of `read`.
-
-    `adding=True` reads them to be stored in `like`, and refuses what it could not hold.
-    """
+    """An open file that gives its patterns once, in batches of bounded size. It takes what `read` does."""
 
     def __init__(
         self, path: FilePath, like: "Identifier | None" = None, *, adding: bool = False, **options: Any
@@ -141,12 +139,12 @@ class Reader:
         ids = [piece.ids for piece in pieces if piece.ids is not None]
         has_ids = bool(ids) or layout.id_column is not None
         settings = {**self._decoder.settings(), "ids": has_ids}
-        if layout.header and layout.id_column is not None:
-            settings["id_name"] = name_key(layout.header.cells[layout.id_column])
+        if layout.header and layout.id_column in range(len(layout.header.cells)):
+            settings["id_name"] = name_key(layout.header.cells[layout.id_column or 0])
         numbers = np.concatenate([np.empty(0, np.int64), *(piece.kept for piece in pieces)])
-        return Patterns(
-            patterns, numbers, ids if has_ids else None, settings, self.description, self.n_skipped
-        )
+        are_queries = self._task.like is not None and not self._task.adding
+        id_cells = ids if has_ids else None
+        return Patterns(patterns, numbers, id_cells, settings, self.description, self.n_skipped, are_queries)
 
     def _describe(self) -> str:
         grid, layout = self._task.grid, self._decoder.layout

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 @dataclass(frozen=True)
 class Symbols:
     values: NDArray[Any]
-    """(rows, columns): the numbers themselves, or indices of `words`. 0 where unknown."""
+    """(rows, columns): the numbers themselves, or indices of `words`."""
     unknown: NDArray[np.bool_] | None
     words: Any = None
     """A pyarrow array of strings, which may repeat."""
@@ -30,7 +30,7 @@ class Symbols:
         """Numbers, masked where unknown; or strings, None where unknown."""
         if self.words is not None:
             codes = self.values if self.unknown is None else np.where(self.unknown, -1, self.values)
-            return np.array([*self.words.to_pylist(), None], object)[codes]
+            return np.array([*self.words.to_pylist(), None], object).take(codes)
         return self.values if self.unknown is None else np.ma.MaskedArray(self.values, self.unknown)
 
     def as_columns(self) -> list[Any]:

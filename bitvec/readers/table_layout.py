@@ -237,8 +237,9 @@ class _Table:
             if position is not None:
                 found[position] = column
         if not found:
+            hint = " (if it has no header, say --no-header)" * (0 <= len(names) - len(stored) <= 1)
             both = f"it has {listing(names)}; the index has {listing(list(exact))}"
-            raise self.task.error(f"shares no columns with the index: {both}", self.header)
+            raise self.task.error(f"shares no columns with the index: {both}{hint}", self.header)
         spare = sorted(
             set(range(self.width)) - set(found.values()) - self._chosen(self.task.options.ignore_columns)
         )

@@ -4,12 +4,13 @@ A table of whole numbers stays one block of numbers. Any other is text throughou
 happens to hold only numbers today can take a word tomorrow. Each different cell is given its meaning once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bitvec.readers.faults import Faults, Mask
 from bitvec.readers.grid import Block, arrow_of, cells_of, quote
 from bitvec.readers.kinds import POSITIVE
 from bitvec.readers.meanings import AlleleMeanings, Mark, Meaning, TableMeanings, UndecidedMeanings
@@ -56,39 +57,37 @@ class Table:
         return [symbols.rows(~block.invalid) for symbols in groups] if block.first_fault else groups
 
     def _decode_group(self, block: Block, positions: list[int], text: bool) -> Symbols:
-        faults = _Faults(self._task, block, lambda column: self.layout.label(positions[column]))
+        faults = Faults(self._task.source, self.layout, block, positions)
         if isinstance(block.cells, np.ndarray):
-            return self._from_array(
-                block.cells if len(self._groups) == 1 else block.cells[:, positions], faults
-            )
+            array = block.cells if len(self._groups) == 1 else block.cells[:, positions]
+            return self._from_array(array, faults)
         columns = [block.cells[position] for position in positions]
         numbers = None if text or self._met_words else self._as_numbers(columns, faults)
         return numbers or self._as_words(columns, faults)
 
-    def _from_array(self, array: NDArray[Any], faults: "_Faults") -> Symbols:
+    def _from_array(self, array: NDArray[Any], faults: Faults) -> Symbols:
         values, unknown = np.ma.getdata(array), np.ma.getmask(array)
         if values.dtype.kind == "f":
-            floats, unknown = values, np.isnan(values)
-            whole = (floats == np.floor(floats)) & (np.abs(floats) <= np.float64(2**53))
-            faults.reject(~(whole | unknown), lambda *at: str(floats[at]), "is not a whole number")
-            values = np.where(whole, floats, 0).astype(np.int64)
+            unknown = np.isnan(values)
+            whole = (values == np.floor(values)) & (np.abs(values) <= np.float64(2**53))
+            faults.reject(~(whole | unknown), "is not a whole number of at most 2^53")
+            values = np.where(whole, values, 0).astype(np.int64)
         return self._finished(values.view(np.uint8) if values.dtype.kind == "b" else values, unknown, faults)
 
-    def _finished(self, values: NDArray[Any], unknown: Any, faults: "_Faults") -> Symbols:
+    def _finished(self, values: NDArray[Any], unknown: Any, faults: Faults) -> Symbols:
         values = narrowed(values)
         marked = self._meanings.marked_numbers(values)
         if marked is not None and self._meanings.numbers_mark is Mark.UNDECIDED:
-            faults.ask(marked & ~unknown, lambda *at: str(values[at]))
+            faults.ask(marked & ~unknown)
         elif marked is not None:
             unknown = marked | unknown
             values = narrowed(values * ~unknown)
         return Symbols(values, unknown if unknown.any() else None)
 
-    def _as_numbers(self, columns: list[Cells], faults: "_Faults") -> Symbols | None:
-        """None if the columns hold a word and are free to be text."""
+    def _as_numbers(self, columns: list[Cells], faults: Faults) -> Symbols | None:
+        """None if the columns hold a word and are free to be text, or if no integer type holds them."""
         values, forms = read_numbers(columns)
-        unknown = forms == BLANK
-        others = forms == OTHER
+        unknown, others = forms == BLANK, forms == OTHER
         places = np.flatnonzero(others)
         if not len(places):
             return self._finished(values, unknown, faults)
@@ -99,65 +98,44 @@ class Table:
             if isinstance(meanings[-1], str) and self._task.like is None:
                 self._met_words = True
                 return None
-        numbers = [m if isinstance(m, int) else NO_NUMBER if isinstance(m, str) else 1 for m in meanings]
+        numbers = [m if isinstance(m, int) else NO_NUMBER if isinstance(m, str) else 0 for m in meanings]
         if min(numbers) < 0:
             if max(*numbers, int(values.max())) >= 2**63:
                 return None
             values = values.view(np.int64)
         values.reshape(-1)[places] = np.array(numbers, values.dtype)[codes]
 
-        def where(test: Callable[[Meaning], bool]) -> NDArray[np.bool_] | None:
-            chosen = np.array(list(map(test, meanings)))
-            if not chosen.any():
+        def where(chosen: list[bool]) -> Mask | None:
+            if not any(chosen):
                 return None
             mask = np.zeros(values.shape, bool)
-            mask.reshape(-1)[places] = chosen[codes]
+            mask.reshape(-1)[places] = np.array(chosen)[codes]
             return mask
 
-        blank = self._apply_marks(where, columns, faults)
         if self._task.adding:
             cause = "is text, but the index holds only numbers there (make it again with --as-text)"
-            faults.reject(
-                where(lambda m: isinstance(m, str)), lambda row, column: columns[column][row], cause
-            )
-        if blank is not None:
-            unknown |= blank
-            values *= ~unknown
-        return self._finished(values, unknown, faults)
+            faults.reject(where([isinstance(meaning, str) for meaning in meanings]), cause)
+        marked = _apply_marks(meanings, where, faults)
+        return self._finished(values, unknown if marked is None else unknown | marked, faults)
 
-    def _as_words(self, columns: list[Cells], faults: "_Faults") -> Symbols:
+    def _as_words(self, columns: list[Cells], faults: Faults) -> Symbols:
         from pyarrow import compute
 
         words, codes = distinct(arrow_of(gather(columns)))
         codes = codes.reshape(-1, len(columns))
         special = self._meanings.special_words(words)
-        is_special = np.from_dlpack(special.cast("uint8")).view(bool)
         meanings = [self._meanings.of(word) for word in cells_of(words.filter(special))]
         spellings = arrow_of(Cells.from_list(["" if isinstance(m, Mark) else str(m) for m in meanings]))
 
-        def where(test: Callable[[Meaning], bool]) -> NDArray[np.bool_] | None:
-            chosen = np.zeros(len(words), bool)
-            chosen[is_special] = list(map(test, meanings))
-            return chosen.take(codes) if chosen.any() else None
+        def where(chosen: list[bool]) -> Mask | None:
+            if not any(chosen):
+                return None
+            of_word = np.zeros(len(words), bool)
+            of_word[np.from_dlpack(special.cast("uint8")).view(bool)] = chosen
+            return of_word.take(codes)
 
-        unknown = self._apply_marks(where, columns, faults)
+        unknown = _apply_marks(meanings, where, faults)
         return Symbols(codes, unknown, compute.replace_with_mask(words, special, spellings))
-
-    def _apply_marks(
-        self,
-        where: Callable[[Callable[[Meaning], bool]], NDArray[np.bool_] | None],
-        columns: Sequence[Cells],
-        faults: "_Faults",
-    ) -> NDArray[np.bool_] | None:
-        """Report the cells that make no sense, and return those that are unknown."""
-
-        def cell(row: int, column: int) -> str:
-            return columns[column][row]
-
-        faults.ask(where(lambda meaning: meaning is Mark.UNDECIDED), cell)
-        cause = "is not an allele number, a hash or a code for a missing allele"
-        faults.reject(where(lambda meaning: meaning is Mark.INVALID), cell, cause)
-        return where(lambda meaning: meaning is Mark.UNKNOWN)
 
     def join(self, pieces: list[list[Symbols]]) -> Any:
         like, names = self._task.like, self.layout.names
@@ -211,26 +189,11 @@ class Table:
         return {"kind": self._kind, "text": self._met_words or False not in self._groups, **settings}
 
 
-class _Faults:
-    """Turns a (rows, columns) mask of bad cells into a message about the first."""
-
-    def __init__(self, task: Task, block: Block, label: Callable[[int], str]) -> None:
-        self._task, self._block, self._label = task, block, label
-
-    def _first(self, cells: NDArray[np.bool_], row: int, text: Callable[[int, int], str]) -> str:
-        column = int(cells[row].argmax())
-        return f"{quote(text(row, column))} in {self._label(column)}"
-
-    def reject(self, cells: NDArray[np.bool_] | None, text: Callable[[int, int], str], cause: str) -> None:
-        if cells is not None:
-            self._block.reject(
-                np.asarray(cells.any(axis=1)), lambda row: f"{self._first(cells, row, text)} {cause}"
-            )
-
-    def ask(self, cells: NDArray[np.bool_] | None, text: Callable[[int, int], str]) -> None:
-        if cells is not None and cells.any():
-            row = int(cells.any(axis=1).argmax())
-            choice = "choose --as alleles if it means missing, or --as table if it is a value"
-            raise self._task.source.error(
-                f"has {self._first(cells, row, text)}: {choice}", self._block.place(row)
-            )
+def _apply_marks(
+    meanings: list[Meaning], where: Callable[[list[bool]], Mask | None], faults: Faults
+) -> Mask | None:
+    """Report the cells that make no sense, and return the unknown ones. `where` finds the cells."""
+    marked = {mark: where([meaning is mark for meaning in meanings]) for mark in Mark}
+    faults.ask(marked[Mark.UNDECIDED])
+    faults.reject(marked[Mark.INVALID], "is not an allele number, a hash or a code for a missing allele")
+    return marked[Mark.UNKNOWN]

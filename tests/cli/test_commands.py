@@ -1,12 +1,13 @@
 import csv
 import gzip
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bitvec
-from bitvec.cli import output
+from bitvec.cli import output, progress
 from bitvec.readers import delimited, source
 
 
@@ -203,3 +204,10 @@ def test_a_fault_is_one_line_and_changes_nothing(line, message, run, folder):
     assert (outcome.status, outcome.out, len(outcome.err.splitlines())) == (2, "", 1)
     assert message in outcome.err
     assert {path: path.read_bytes() for path in folder.iterdir() if path.is_file()} == before
+
+
+def test_progress_shows_on_a_terminal_only(run, monkeypatch):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    assert "clustering" not in run("cluster store.tsv --radius 4").err
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "clustering" in run("cluster store.tsv --radius 4").err

@@ -11,6 +11,7 @@ def write(tmp_path):
 
     def save(content, name="input.txt"):
         path = tmp_path / name
+        path.unlink(missing_ok=True)  # Some file systems flush a file that is overwritten.
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 

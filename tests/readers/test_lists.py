@@ -16,6 +16,8 @@ FASTQ = "@r1 x\nTTACGTAA\n+\n@IIIIIII\n@r2\nTTACNTAA\n+\nIIIIIIII\n"
         (f"{A}\n0x{B.upper()}\n", None),
         (f"hash\n{A}\n{B}\n", None),
         (f"{A}  a.jpg\n{B}  b.jpg\n", ["a.jpg", "b.jpg"]),
+        (f"{A}  my a.jpg\n{B}  b.jpg\n", ["my a.jpg", "b.jpg"]),
+        ("".join(f"# note {n}\n" for n in range(300)) + f"{A}\n# more\n{B}\n", None),
         (f"{A},100\n{B},100\n", None),
         (f"quality,pdq,name\n9,{A},007\n8,{B},7\n", ["007", "7"]),
         (f"hash={A},quality=1,filename=a=b\nhash={B},quality=1,filename=c\n", ["a=b", "c"]),
@@ -29,6 +31,23 @@ def test_hashes(content, ids, write):
 def test_an_odd_number_of_digits_and_leading_zeros(write):
     found = read(write("00a\nf01\n"))
     assert (found.settings["n_bits"], found.patterns.tolist()) == (12, [[0, 0xA0], [0xF0, 0x10]])
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        ("id,hash\na,ff00\nb,0000\n", "hex"),
+        ("0 0x93a902931\n1 0x000000012\n", "hex"),
+        ("id,barcode\na,ACGT\nb,TTGA\n", "sequences"),
+        ("AAA\nCCC\n", "sequences"),
+        (f"id,a,b\n{A},red,1\n{B},blue,2\n", "table"),
+        ("id,code\na,007\nb,7\n", "table"),
+        (f"sample\ta\tb\ns1\t{A[:32]}\t-\ns2\t{B[:32]}\t{A[:32]}\n", "alleles"),
+        (f"sample\ta\tb\ns1\t1\t2\ns2\t0\t{A[:40]}\n", "alleles"),
+    ],
+)
+def test_a_name_or_the_cells_tell_the_kind(content, kind, write):
+    assert read(write(content)).kind == kind
 
 
 def test_fingerprints(write):

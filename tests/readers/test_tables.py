@@ -35,6 +35,10 @@ def test_known_first_headers_and_columns_that_are_not_loci(first, write, plain):
     assert "left out" in found.description
 
 
+def test_another_code_for_a_missing_allele(write, plain):
+    assert plain(read(write("id,a,b\ns,INF-2,failed\nt,LNF,1\n"), missing=["failed"])) == [[2, 0], [0, 1]]
+
+
 def test_hashed_alleles_stay_whole_beside_numbered_ones(write, plain, small_blocks):
     rows = ["FILE\ta\tb", *["s\tINF-5\tLNF"] * 20, f"t\t{MD5.upper()}\t5", f"u\t{MD5[:-1]}b\t-"]
     assert plain(read(write("\n".join(rows)))) == [["5", None]] * 20 + [[MD5, "5"], [MD5[:-1] + "b", None]]
@@ -81,6 +85,10 @@ def test_a_table_with_no_header_and_no_ids(write, plain):
     assert (found.ids, plain(found)[:2]) == (None, [["p", "x", "s", "p"], ["e", "x", None, "p"]])
 
 
+def test_a_hash_sign_in_a_table_starts_no_comment(write, plain):
+    assert plain(read(write("colour,id\n#f00,x\n#0f0,y\n"))) == [["#f00"], ["#0f0"]]
+
+
 def test_a_sparse_first_row_is_data_where_no_header_follows(write, plain):
     assert plain(read(write("1,,,\n1,2,3,4\n1,2,3,5\n")))[0] == [1, None, None, None]
 
@@ -90,7 +98,7 @@ def test_a_quoted_line_break_at_the_end_of_a_block(write, plain, small_blocks):
     assert plain(found) == [["1", "two\nlines"]] * 50
 
 
-@pytest.mark.parametrize("cell", ["0", "-1", "NA", "-", "007"])
+@pytest.mark.parametrize("cell", ["0", "-1", "NA", "-"])
 @pytest.mark.parametrize("n_above", [1, 300])
 def test_a_cell_that_has_two_readings_stops(cell, n_above, write):
     path = write("id,a,b\n" + "x,1,2\n" * n_above + f"y,{cell},2\n")
@@ -139,6 +147,8 @@ def test_queries_align_by_name_in_any_order_and_spelling(write):
     queries = read(write(f"C,extra,A,file\n3,9,1,q1\n0,9,4,q2\n{MD5},9,INF-4,q3\n"), index)
     assert queries.ids == ["q1", "q2", "q3"]
     assert index.distances(queries.patterns).tolist() == [[0, 1], [1, 0], [2, 0]]
+    with pytest.raises(ValueError, match="adding=True"):
+        queries.add_to(index)
     with pytest.raises(ReadError, match="line 1: shares no columns"):
         read(write("FILE\tx\ty\nq\t1\t2\n"), index)
     with pytest.raises(ReadError, match="line 1: the columns 'a' and 'A' are the same"):
