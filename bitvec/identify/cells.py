@@ -64,7 +64,7 @@ def checked_array(name: str, array: Any, dtype: Any, *shape: int | None) -> Arra
         and all(wanted in (None, actual) for wanted, actual in zip(shape, array.shape, strict=True))
     ):
         raise ValueError(f"the saved {name} must be a {np.dtype(dtype)} array of shape {shape}")
-    return np.require(array, requirements="CA")
+    return np.require(array, requirements=["C", "A"])
 
 
 def checked_starts(name: str, starts: Any, count: int | None, end: int) -> Array:

@@ -39,7 +39,7 @@ class ListPlan(NamedTuple):
         return chosen
 
     def n_bytes(self, count: int, n_planes: int) -> int:
-        return self.n_lists * (6 * count + 4 * (2 ** (self.key_width * n_planes) + 1))
+        return self.n_lists * (6 * count + 4 * ((1 << self.key_width * n_planes) + 1))
 
 
 def step_counts(key_width: int, n_planes: int) -> list[int]:

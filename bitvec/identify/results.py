@@ -41,7 +41,8 @@ class Result:
     @property
     def query_rows(self) -> Array:
         """The query that each entry answers."""
-        return np.indices(self.rows.shape)[0]
+        queries: Array = np.indices(self.rows.shape)[0]
+        return queries
 
     def _field(self, number: int) -> Array:
         field: Array = self._fields[number]

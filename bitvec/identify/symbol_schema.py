@@ -237,7 +237,8 @@ def column_traits(traits: Array) -> Array:
     combined: Array = np.bitwise_or.reduce(traits, axis=0)
     not_numbers = traits & (UNKNOWN | TEXT) if (combined & TEXT).any() else traits
     least = not_numbers.min(axis=0, initial=UNKNOWN)
-    return combined | ((least == 0) | (combined & (NEGATIVE | HUGE) > 0)) * np.uint8(NUMBER)
+    combined |= ((least == 0) | (combined & (NEGATIVE | HUGE) > 0)) * np.uint8(NUMBER)
+    return combined
 
 
 def checked_names(names: list[Any]) -> tuple[str | int, ...]:
