@@ -28,9 +28,7 @@ def hashes():
 def assert_same_matches(matches, peers):
     limits, _, rows = peers["faiss flat"][0]()
     for query in range(len(limits) - 1):
-        assert sorted(rows[limits[query] : limits[query + 1]]) == sorted(
-            matches.rows[matches.query_rows == query]
-        )
+        assert sorted(rows[limits[query] : limits[query + 1]]) == sorted(matches.rows[matches.query_rows == query])
 
 
 def test_hashes_within_31(race, hashes, rng):
@@ -69,9 +67,7 @@ def test_ten_nearest(race, rng, count, n_bits):
     race_ten_nearest(race, f"{count:,} x {n_bits:,} bits, unrelated", packed, queries)
 
 
-@pytest.mark.skipif(
-    "BITVEC_EMBEDDINGS" not in os.environ, reason="needs the file that bench.embed_glosses writes"
-)
+@pytest.mark.skipif("BITVEC_EMBEDDINGS" not in os.environ, reason="needs the file that bench.embed_glosses writes")
 def test_sentence_embeddings(race, rng):
     packed = rng.permutation(np.load(os.environ["BITVEC_EMBEDDINGS"]))
     work = f"{len(packed) - 1000:,} sentence embeddings of {8 * packed.shape[1]} sign bits"
@@ -83,9 +79,7 @@ def test_short_hashes(race, rng, radius, hash_counts):
     packed = workloads.random_bytes(rng, 10_000_000, 8)
     index, queries = Identifier.from_bits(packed), workloads.flip_bits(rng, packed, 4000, 0.05)
     peers = exact_range_searches(packed, queries[:100], radius, hash_counts)
-    assert_same_matches(
-        race(f"10M x 64 bits, radius {radius}", batch(index.within, queries, radius), peers, 2), peers
-    )
+    assert_same_matches(race(f"10M x 64 bits, radius {radius}", batch(index.within, queries, radius), peers, 2), peers)
 
 
 @pytest.mark.skipif(not workloads.WORDNET.exists(), reason="needs Debian's wordnet-base")
@@ -106,9 +100,7 @@ def test_minhash(race, rng):
         return [lsh.query(sketches[row]) for row in chosen]
 
     exact, candidates = index.within(queries, radius), peer()
-    others = [
-        (query, row) for query, row in zip(exact.query_rows, exact.rows, strict=True) if row != chosen[query]
-    ]
+    others = [(query, row) for query, row in zip(exact.query_rows, exact.rows, strict=True) if row != chosen[query]]
     recall = np.mean([row in candidates[query] for query, row in others])
     work = f"MinHash of {len(values):,} WordNet glosses, all with 80% agreeing"
     race(
@@ -135,16 +127,12 @@ def test_barcodes(race, data, rng):
     result = race("737,280 barcodes, at most 1 mismatch", ours, {"pandas get_indexer": (peer, len(reads))}, 5)
     found = peer().reshape(neighbours.shape)
     first = np.where(found >= 0, found, len(barcodes)).min(axis=1)
-    assert (
-        result.rows == np.where(found[:, 0] >= 0, found[:, 0], np.where(first < len(barcodes), first, -1))
-    ).all()
+    assert (result.rows == np.where(found[:, 0] >= 0, found[:, 0], np.where(first < len(barcodes), first, -1))).all()
 
 
 def test_febrl_links(report, data):
     originals, copies = (
-        pandas.read_csv(
-            data / "records" / f"dataset4{part}.csv", dtype=str, index_col=0, skipinitialspace=True
-        )
+        pandas.read_csv(data / "records" / f"dataset4{part}.csv", dtype=str, index_col=0, skipinitialspace=True)
         for part in "ab"
     )
     result = Identifier(originals).identify(copies)

@@ -83,9 +83,7 @@ def test_mnist_every_answer_is_exact(mnist, rng, share):
 
 def test_mnist_build(race, mnist):
     patterns, index = mnist
-    peers = {
-        name: (call, n / 500) for name, (call, n) in byte_scans(patterns, patterns[:PEER_QUERIES]).items()
-    }
+    peers = {name: (call, n / 500) for name, (call, n) in byte_scans(patterns, patterns[:PEER_QUERIES]).items()}
     work = f"MNIST build ({format_bytes(index.footprint().parts['tables'])} table) against 500 queries"
     race(work, (partial(Identifier, patterns, threads=1), 1), peers)
 
@@ -105,9 +103,7 @@ def test_uniform_unrelated(race, uniform, rng):
     patterns, index = uniform
     queries = workloads.random_bytes(rng, 4000, 128)
     ours = batch(index.identify, queries, max_distance=64)
-    result = race(
-        "random 1M x 128, unrelated, max_distance=64", ours, byte_scans(patterns, queries[:16]), rounds=2
-    )
+    result = race("random 1M x 128, unrelated, max_distance=64", ours, byte_scans(patterns, queries[:16]), rounds=2)
     assert (result.status == "none").all()
 
 
@@ -153,9 +149,7 @@ def test_salmonella(race, data, rng, radius):
     order = rng.permutation(len(table))
     patterns, queries = table[np.sort(order[1000:])], table[order[:1000]]
     index = Identifier(patterns, missing=0)
-    codes = np.stack([np.unique(column, return_inverse=True)[1] for column in table.T], axis=1).astype(
-        np.uint16
-    )
+    codes = np.stack([np.unique(column, return_inverse=True)[1] for column in table.T], axis=1).astype(np.uint16)
     peers = numkong_scans(codes[np.sort(order[1000:])], codes[order[:64]], metric="jaccard")
     ours = batch(index.identify, queries) if radius is None else batch(index.within, queries, radius)
     race(f"Salmonella, rows left out, {'nearest' if radius is None else 'radius 10'}", ours, peers, rounds=5)
@@ -191,6 +185,4 @@ def test_grown_in_small_batches(race, report, mnist, rng, step):
     )
     queries = workloads.replace_symbols(rng, patterns, 4000, 0.1, 256)
     work = f"{len(patterns):,} MNIST images added {step} at a time ({format_seconds(seconds / len(patterns))} a row), 10% replaced"
-    race(
-        work, batch(grown.identify, queries), {"built at once": batch(Identifier(patterns).identify, queries)}
-    )
+    race(work, batch(grown.identify, queries), {"built at once": batch(Identifier(patterns).identify, queries)})

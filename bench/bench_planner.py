@@ -31,9 +31,7 @@ def sorted_rows(count, width, rng):
 
 
 def incomplete(count, width, rng):
-    return np.where(rng.random((count, width)) < 0.3, MISSING, uniform(count, width, 100, rng)).astype(
-        np.uint8
-    )
+    return np.where(rng.random((count, width)) < 0.3, MISSING, uniform(count, width, 100, rng)).astype(np.uint8)
 
 
 STORES = {
@@ -44,13 +42,9 @@ STORES = {
     "3,000 x 400, Q=100": partial(uniform, 3000, 400, 100),
     "100,000 x 256, skewed": partial(skewed, 100_000, 256),
     "200,000 x 64, Q=20, sorted": partial(sorted_rows, 200_000, 64),
-    "200,000 x 64, 100 copies of each": lambda rng: rng.permutation(
-        uniform(2000, 64, 250, rng).repeat(100, 0)
-    ),
+    "200,000 x 64, 100 copies of each": lambda rng: rng.permutation(uniform(2000, 64, 250, rng).repeat(100, 0)),
     "100,000 x 128, 30% missing": partial(incomplete, 100_000, 128),
-    "40,000 x 1,000, Q=4, in 200 clusters": lambda rng: clustered(rng, 40_000, 1000, 4, 200, 0.02).astype(
-        np.uint8
-    ),
+    "40,000 x 1,000, Q=4, in 200 clusters": lambda rng: clustered(rng, 40_000, 1000, 4, 200, 0.02).astype(np.uint8),
     "50,000 x 1,024, 5% ones": lambda rng: (rng.random((50_000, 1024)) < 0.05).astype(np.uint8),
 }
 
@@ -74,19 +68,13 @@ def test_planner(report, name):
     queries = [np.where(rng.random(own.shape) < damage, other, own) for damage in DAMAGES]
 
     def seconds(index):
-        return np.exp(
-            np.mean([np.log(best_seconds(batch(index.identify, q)[0], 2) / len(q)) for q in queries])
-        )
+        return np.exp(np.mean([np.log(best_seconds(batch(index.identify, q)[0], 2) / len(q)) for q in queries]))
 
     chosen, others = seconds(Identifier(patterns, missing=MISSING)), []
     for plan in candidate_plans(patterns):
         with forced(plan):
             others.append(seconds(Identifier(patterns, missing=MISSING)))
-    peers = {
-        peer: best_seconds(call, 2) / n for peer, (call, n) in byte_scans(patterns, queries[1][:16]).items()
-    }
+    peers = {peer: best_seconds(call, 2) / n for peer, (call, n) in byte_scans(patterns, queries[1][:16]).items()}
     peer = min(peers, key=peers.get)
     work = f"{name} ({format_ratio(chosen / min(others))} the best forced plan's time)"
-    report(
-        work, format_seconds(chosen), peer, format_seconds(peers[peer]), format_ratio(peers[peer] / chosen)
-    )
+    report(work, format_seconds(chosen), peer, format_seconds(peers[peer]), format_ratio(peers[peer] / chosen))

@@ -10,9 +10,7 @@ ROWS = pytest.StashKey[list]()
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--data", type=Path, help="folder of public data; cases that need it are skipped without it"
-    )
+    parser.addoption("--data", type=Path, help="folder of public data; cases that need it are skipped without it")
 
 
 def pytest_configure(config):

@@ -19,9 +19,7 @@ options.intra_op_num_threads = 1
 session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
 tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
 tokenizer.enable_padding()
-texts = np.random.default_rng(0).permutation(np.array(glosses(), object))[
-    : int(sys.argv[2]) if sys.argv[2:] else None
-]
+texts = np.random.default_rng(0).permutation(np.array(glosses(), object))[: int(sys.argv[2]) if sys.argv[2:] else None]
 texts, packed = sorted(texts, key=len), []
 for start in range(0, len(texts), 64):
     tokens = tokenizer.encode_batch(texts[start : start + 64])

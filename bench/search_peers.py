@@ -13,9 +13,7 @@ def faiss_generalized(patterns, queries, k=1):
     distances, rows = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.int64)
     heaps = faiss.int_maxheap_array_t()
     heaps.k, heaps.nh, heaps.ids, heaps.val = k, len(queries), faiss.swig_ptr(rows), faiss.swig_ptr(distances)
-    faiss.generalized_hammings_knn_hc(
-        heaps, faiss.swig_ptr(queries), faiss.swig_ptr(patterns), *patterns.shape, 1
-    )
+    faiss.generalized_hammings_knn_hc(heaps, faiss.swig_ptr(queries), faiss.swig_ptr(patterns), *patterns.shape, 1)
     return distances, rows
 
 
@@ -32,9 +30,7 @@ def numkong_scans(patterns, queries, **options):
 
 def byte_scans(patterns, queries, k=1):
     peers = numkong_scans(patterns, queries, metric="hamming", dtype="uint8")
-    return peers | {
-        "faiss generalized Hamming": (partial(faiss_generalized, patterns, queries, k), len(queries))
-    }
+    return peers | {"faiss generalized Hamming": (partial(faiss_generalized, patterns, queries, k), len(queries))}
 
 
 def flat_index(packed):
@@ -56,7 +52,4 @@ def exact_range_searches(packed, queries, radius, hash_counts):
     for n_hashes in hash_counts:
         key_bits, n_flips = min(32, 8 * packed.shape[1] // n_hashes), radius // n_hashes
         indexes[f"faiss MultiHash {n_hashes}x{key_bits}"] = multi_hash(packed, n_hashes, key_bits, n_flips)
-    return {
-        name: (partial(index.range_search, queries, radius + 1), len(queries))
-        for name, index in indexes.items()
-    }
+    return {name: (partial(index.range_search, queries, radius + 1), len(queries)) for name, index in indexes.items()}

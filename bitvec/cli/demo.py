@@ -14,9 +14,7 @@ import click
     show_default=True,
     help="Patterns to store.",
 )
-@click.option(
-    "--length", type=click.IntRange(1), default=128, show_default=True, help="Symbols in a pattern."
-)
+@click.option("--length", type=click.IntRange(1), default=128, show_default=True, help="Symbols in a pattern.")
 @click.option(
     "--damage", type=click.FloatRange(0, 1), default=0.4, show_default=True, help="Share of symbols replaced."
 )

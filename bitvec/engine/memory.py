@@ -42,6 +42,4 @@ def require_memory(what: str, n_bytes: int) -> None:
     """Refuse at once what cannot fit, since the system would grant it and kill the process later."""
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if n_bytes > installed:
-        raise ValueError(
-            f"{what} needs {format_bytes(n_bytes)}, but this machine has {format_bytes(installed)}"
-        )
+        raise ValueError(f"{what} needs {format_bytes(n_bytes)}, but this machine has {format_bytes(installed)}")

@@ -95,9 +95,7 @@ def choose_alphabet(cells: Cells, threads: int | None) -> Alphabet:
         byte_codes = np.full(256, NO_CODE, np.uint8)
         byte_codes[present] = np.arange(len(present))
         return Alphabet(n_positions, planes_for(len(present)), byte_codes=byte_codes)
-    return (
-        dictionary_alphabet(cells, direct.n_planes) if count >= FEWEST_FOR_A_DICTIONARY else None
-    ) or direct
+    return (dictionary_alphabet(cells, direct.n_planes) if count >= FEWEST_FOR_A_DICTIONARY else None) or direct
 
 
 def dictionary_alphabet(cells: Cells, direct_planes: int) -> Alphabet | None:
@@ -108,9 +106,7 @@ def dictionary_alphabet(cells: Cells, direct_planes: int) -> Alphabet | None:
     for first in range(0, n_positions, COLUMNS_AT_ONCE):
         part = slice(first, first + COLUMNS_AT_ONCE)
         block = (
-            np.ascontiguousarray(cells.values[:, part]).T
-            if cells.values.flags.c_contiguous
-            else cells.values.T[part]
+            np.ascontiguousarray(cells.values[:, part]).T if cells.values.flags.c_contiguous else cells.values.T[part]
         )
         known = None if cells.flags is None else cells.flags[:, part].T & UNKNOWN == 0
         for j, stored in enumerate(block):

@@ -50,9 +50,7 @@ class Builder:
         ids, directory = batch.ids, None if batch.ids is None else batch.ids.directory()
         pattern_bytes = encoded.stored_bytes + -(-count // 8)
         other_bytes = (
-            alphabet.n_bytes
-            + (0 if rows is None else 8 * count)
-            + (0 if ids is None else ids.n_bytes + 8 * count)
+            alphabet.n_bytes + (0 if rows is None else 8 * count) + (0 if ids is None else ids.n_bytes + 8 * count)
         )
         room = self.room_for_tables(others, pattern_bytes, other_bytes)
         plan = planner.choose_plan(encoded, int(room * share), self.expected_distance) if share else None
@@ -88,9 +86,7 @@ class Builder:
             )
         return self.memory - needed
 
-    def merge_from(
-        self, segments: Sequence[Segment], n_kept: int, new: Batch | None = None
-    ) -> tuple[Segment, ...]:
+    def merge_from(self, segments: Sequence[Segment], n_kept: int, new: Batch | None = None) -> tuple[Segment, ...]:
         """The first segments as they are, then one of the rest's live rows and the new ones."""
         batches = [segment.batch(segment.live_ranks()) for segment in segments[n_kept:] if segment.n_live]
         batches += [] if new is None else [new]

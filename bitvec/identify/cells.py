@@ -43,10 +43,7 @@ def join_cells(parts: Sequence[Cells]) -> Cells:
     values = np.concatenate(arrays, dtype=common_dtype(arrays), casting="unsafe")
     if all(part.flags is None for part in parts):
         return Cells(values)
-    flags = [
-        np.broadcast_to(np.uint8(0), part.values.shape) if part.flags is None else part.flags
-        for part in parts
-    ]
+    flags = [np.broadcast_to(np.uint8(0), part.values.shape) if part.flags is None else part.flags for part in parts]
     return Cells(values, np.concatenate(flags))
 
 

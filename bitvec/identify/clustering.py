@@ -32,9 +32,7 @@ def find_pairs(
         queries = rows[done : done + length]
         # Every query may stop at its share of the chunk. The chunk then ends before the first that did.
         enough = 0 if length == 1 else 2 * MATCHES_A_CHUNK // length
-        found = snapshot.within(
-            snapshot.queries_of(queries), radius, min_overlap, threads, mutual=True, enough=enough
-        )
+        found = snapshot.within(snapshot.queries_of(queries), radius, min_overlap, threads, mutual=True, enough=enough)
         counts = np.bincount(found[3], minlength=len(queries))
         n_whole = int(np.append(counts >= enough, True).argmax()) if enough else 1
         found = found[:, : counts[:n_whole].sum()]
@@ -91,9 +89,7 @@ def find_clusters(
     rows = snapshot.live_rows()
     if not len(rows):
         return np.empty(0, np.int64)
-    n_known = np.concatenate(
-        [s.patterns.n_known(s.patterns.slots_of(s.live_ranks())) for s in snapshot.segments]
-    )
+    n_known = np.concatenate([s.patterns.n_known(s.patterns.slots_of(s.live_ranks())) for s in snapshot.segments])
     linking = n_known >= min_known * snapshot.schema.n_positions - 1e-7
     forest = Forest(rows)
     link_neighbours(forest, snapshot, rows[linking], radius, min_overlap, threads, progress)
@@ -138,13 +134,9 @@ def link_neighbours(
 
     def flood(seed: Array) -> None:
         frontier = seed
-        while len(frontier) and any(
-            segment.live is not None and segment.live.any() for segment in unclaimed.segments
-        ):
+        while len(frontier) and any(segment.live is not None and segment.live.any() for segment in unclaimed.segments):
             found = [
-                unclaimed.within(
-                    snapshot.queries_of(chunk), radius, min_overlap, threads, mutual=True, claim=True
-                )[0]
+                unclaimed.within(snapshot.queries_of(chunk), radius, min_overlap, threads, mutual=True, claim=True)[0]
                 for chunk in chunks(snapshot, frontier)
             ]
             reached = np.unique(np.concatenate(found))
@@ -160,9 +152,7 @@ def link_neighbours(
         chunk = chunk[~flooded[forest.places(chunk)]]
         if not len(chunk):
             continue
-        found = unclaimed.within(
-            snapshot.queries_of(chunk), radius, min_overlap, threads, mutual=True, enough=CROWD
-        )
+        found = unclaimed.within(snapshot.queries_of(chunk), radius, min_overlap, threads, mutual=True, enough=CROWD)
         forest.link(chunk[found[3]], found[0])
         crowded = np.bincount(found[3], minlength=len(chunk)) >= CROWD
         advance(int((~crowded).sum()))

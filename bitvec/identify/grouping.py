@@ -9,6 +9,7 @@ from bitvec.identify.patterns import Encoded
 
 # Sets of more words are split one cut at a time, which keeps each call short.
 WORDS_A_CALL = 1 << 19
+LARGEST_SET = 1 << 20  # more patterns are grouped in runs, for the same reason
 
 
 def group_similar(encoded: Encoded, threads: int | None) -> Array:
@@ -21,7 +22,7 @@ def group_similar(encoded: Encoded, threads: int | None) -> Array:
         unusual = missing > 2 * np.median(missing) + encoded.alphabet.n_positions // 64
         order = np.argsort(missing * unusual, kind="stable").astype(np.uint32)
         n_ordinary -= int(unusual.sum())
-    waiting, small = [order[:n_ordinary]], []
+    waiting, small = np.array_split(order[:n_ordinary], n_ordinary // LARGEST_SET + 1), []
     while waiting:
         members = waiting.pop()
         if len(members) <= max(64, WORDS_A_CALL // planes[0].size):

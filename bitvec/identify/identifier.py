@@ -81,11 +81,7 @@ class Identifier(Model):
         if packed.ndim != 2:
             raise ValueError(f"packed bits must have the shape (patterns, bytes), not {packed.shape}")
         most = 8 * packed.shape[1]
-        n_bits = (
-            most
-            if n_bits is None
-            else whole_number(f"n_bits of {packed.shape[1]} bytes", n_bits, most - 7, most)
-        )
+        n_bits = most if n_bits is None else whole_number(f"n_bits of {packed.shape[1]} bytes", n_bits, most - 7, most)
         self = cls.__new__(cls)
         self._begin(Snapshot(BitSchema(n_bits, bitorder), (), "rows", 0), 0.5, memory, expected_distance)
         self.add(packed, ids, threads=threads, progress=progress)
@@ -241,9 +237,7 @@ class Identifier(Model):
                 whole_number("the number of patterns", before.n_live + len(rows), 0, MAX_PATTERNS)
                 labels, id_kind = new_ids(before, patterns, ids, len(rows))
                 builder = self._builder(schema, threads, progress)
-                segments = (
-                    builder.append(before.segments, Batch(cells, rows, labels)) if rows else before.segments
-                )
+                segments = builder.append(before.segments, Batch(cells, rows, labels)) if rows else before.segments
             self._snapshot = Snapshot(schema, segments, id_kind, rows.stop)
 
     def remove(self, ids: Any, *, threads: int | None = None) -> None:
@@ -302,9 +296,7 @@ class Identifier(Model):
     def columns(self) -> list[str | int] | None:
         """The column names, if the index was made from a DataFrame."""
         schema = self._snapshot.schema
-        return (
-            list(schema.columns) if isinstance(schema, SymbolSchema) and schema.columns is not None else None
-        )
+        return list(schema.columns) if isinstance(schema, SymbolSchema) and schema.columns is not None else None
 
     @property
     def text_columns(self) -> Array:
@@ -347,18 +339,14 @@ class Identifier(Model):
         self._begin(snapshot, settings["min_overlap"], settings["memory"], settings["expected_distance"])
         self.metadata = dict(state["metadata"])
         if stale:
-            self._snapshot = snapshot.with_segments(
-                self._builder(snapshot.schema, None, None).renew(snapshot.segments)
-            )
+            self._snapshot = snapshot.with_segments(self._builder(snapshot.schema, None, None).renew(snapshot.segments))
         return self
 
 
 def new_ids(snapshot: Snapshot, patterns: Any, ids: Any, count: int) -> tuple[Ids | None, str]:
     """The ids of new rows, and the kind of ids that the index then has. Its first rows decide that."""
     decided = snapshot.id_kind if snapshot.next_row else None
-    framed = is_pandas(patterns, "DataFrame") or (
-        is_pandas(patterns, "Series") and snapshot.schema.kind == "sequences"
-    )
+    framed = is_pandas(patterns, "DataFrame") or (is_pandas(patterns, "Series") and snapshot.schema.kind == "sequences")
     if ids is None and framed and not is_pandas(patterns.index, "RangeIndex"):
         # A filtered frame keeps an integer index that means nothing to an index of insertion numbers.
         ids = None if decided == "rows" and patterns.index.dtype.kind in "iu" else patterns.index
@@ -373,9 +361,7 @@ def new_ids(snapshot: Snapshot, patterns: Any, ids: Any, count: int) -> tuple[Id
     if labels is None:
         raise ValueError("this index has its own ids, so new patterns need ids too")
     if decided == "rows":
-        raise ValueError(
-            "this index was made without ids, so it numbers new patterns itself and takes no ids"
-        )
+        raise ValueError("this index was made without ids, so it numbers new patterns itself and takes no ids")
     raise TypeError(f"the ids of this index are {decided}, but these are {kind}")
 
 

@@ -31,9 +31,7 @@ class Ids:
             raise ValueError(f"ids must be a flat list, not of shape {array.shape}")
         if array is not None and array.dtype.kind in "iu":
             if array.max(initial=0) >= 2**63:
-                raise ValueError(
-                    f"id {array.max()} does not fit in a signed 64-bit integer: give such ids as strings"
-                )
+                raise ValueError(f"id {array.max()} does not fit in a signed 64-bit integer: give such ids as strings")
             return cls(array.astype(np.int64))
         items = list(ids) if array is None else array.tolist()
         types = set(map(type, items))
@@ -80,11 +78,7 @@ class Ids:
     def take(self, ranks: Array) -> "Ids":
         if len(ranks) == len(self):
             return self
-        return (
-            Ids(self.data[ranks])
-            if self.starts is None
-            else Ids(*isa.search.pack_texts(self.at(ranks).tolist()))
-        )
+        return Ids(self.data[ranks]) if self.starts is None else Ids(*isa.search.pack_texts(self.at(ranks).tolist()))
 
     def hashes(self) -> Array:
         """A hash of each id, in the high half of a uint64."""

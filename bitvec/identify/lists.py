@@ -32,9 +32,7 @@ class ListPlan(NamedTuple):
         """[list, position in the key]"""
         lists, places = np.ogrid[: self.n_lists, : self.key_width]
         chosen: Array = (
-            lists + places * self.n_lists
-            if self.interleaved
-            else lists * (n_positions // self.n_lists) + places
+            lists + places * self.n_lists if self.interleaved else lists * (n_positions // self.n_lists) + places
         )
         return chosen
 
@@ -56,16 +54,11 @@ def step_counts(key_width: int, n_planes: int) -> list[int]:
 @cache
 def neighbour_steps(key_width: int, n_planes: int) -> Array:
     """What to XOR a key with to reach those keys, nearest first. A key holds one plane after another."""
-    changes = [
-        sum((code >> p & 1) << (p * key_width) for p in range(n_planes)) for code in range(1, 2**n_planes)
-    ]
+    changes = [sum((code >> p & 1) << (p * key_width) for p in range(n_planes)) for code in range(1, 2**n_planes)]
     steps, level = [0], [(0, 0)]
     for _ in step_counts(key_width, n_planes)[2:]:
         level = [
-            (step | change << j, j + 1)
-            for step, first in level
-            for j in range(first, key_width)
-            for change in changes
+            (step | change << j, j + 1) for step, first in level for j in range(first, key_width) for change in changes
         ]
         steps += sorted(step for step, _ in level)
     return np.array(steps, np.uint32)
@@ -85,9 +78,7 @@ class Lists:
 
     def __post_init__(self) -> None:
         self.key_width = self.plan.key_width
-        self.fingerprint_width = min(self.key_width, FINGERPRINT_BITS // self.n_planes) * (
-            self.plan.n_lists > 1
-        )
+        self.fingerprint_width = min(self.key_width, FINGERPRINT_BITS // self.n_planes) * (self.plan.n_lists > 1)
         positions = self.plan.positions(self.n_positions)
         self.offsets = positions[:, 0].copy()
         self.masks = (np.uint64(1) << (positions - positions[:, :1]).astype(np.uint64)).sum(axis=1)
@@ -133,9 +124,7 @@ class Lists:
         n_lists = whole_number("n_lists", state["n_lists"], 1, n_positions // key_width)
         return cls(
             ListPlan(n_lists, key_width, bool(state["interleaved"]) and n_positions <= 64),
-            checked_array(
-                "list starts", state["starts"], np.uint32, n_lists, 2 ** (key_width * n_planes) + 1
-            ),
+            checked_array("list starts", state["starts"], np.uint32, n_lists, 2 ** (key_width * n_planes) + 1),
             checked_array("fingerprints", state["fingerprints"], np.uint16, n_lists, patterns.count),
             checked_array("list slots", state["slots"], np.uint32, n_lists, patterns.count),
             whole_number("most_missing", state["most_missing"], 0, n_positions),

@@ -116,9 +116,7 @@ class Patterns:
     def decode(self, ranks: Array) -> Cells:
         slots, n_positions = self.slots_of(ranks), self.alphabet.n_positions
         if self.alphabet.packed:
-            return Cells(
-                np.ascontiguousarray(self.plane(0, slots)).view(np.uint8)[:, : (n_positions + 7) // 8]
-            )
+            return Cells(np.ascontiguousarray(self.plane(0, slots)).view(np.uint8)[:, : (n_positions + 7) // 8])
         values = np.empty((len(slots), n_positions), self.alphabet.value_dtype)
         run_ranges(
             lambda start, stop: isa.search.decode_rows(self, slots[start:stop], values[start:stop]),
@@ -147,8 +145,6 @@ class Patterns:
             "patterns", state["blocks"], np.uint64, -(-count // BLOCK), alphabet.n_words, None, BLOCK
         )
         if blocks.shape[2] - alphabet.depth not in (0, 1 - packed):
-            raise ValueError(
-                f"the saved patterns have {blocks.shape[2]} planes, but their codes {alphabet.depth}"
-            )
+            raise ValueError(f"the saved patterns have {blocks.shape[2]} planes, but their codes {alphabet.depth}")
         ranks = None if state["ranks"] is None else checked_array("order", state["ranks"], np.uint32, count)
         return cls(alphabet, count, blocks, ranks)

@@ -124,9 +124,7 @@ def list_costs(sample: Sample, plan: ListPlan) -> Array:
     width, key_bits = sample.codes.shape[1], plan.key_width * sample.n_planes
     sampled = plan if width == sample.n_positions else plan._replace(n_lists=width // plan.key_width)
     positions = sampled.positions(width)[:SAMPLE_LISTS]
-    keys = (sample.codes[:, positions] @ 2.0 ** (sample.n_planes * np.arange(plan.key_width))).astype(
-        np.int64
-    )
+    keys = (sample.codes[:, positions] @ 2.0 ** (sample.n_planes * np.arange(plan.key_width))).astype(np.int64)
     uniform_bucket = sample.count / 2**key_bits
     own_bucket = max(uniform_bucket, sample.count * meeting_chance(keys))
     near_bucket = np.sqrt(own_bucket * uniform_bucket) if own_bucket > 2 * uniform_bucket else own_bucket

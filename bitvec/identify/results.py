@@ -65,9 +65,7 @@ class Result:
         ids = columns["id"]
         data, mask = np.ma.getdata(ids), np.ma.getmaskarray(ids)
         # Nullable integers, since floats would round large ids.
-        nullable = (
-            pandas.array(data, "string") if data.dtype == object else pandas.arrays.IntegerArray(data, mask)
-        )
+        nullable = pandas.array(data, "string") if data.dtype == object else pandas.arrays.IntegerArray(data, mask)
         return pandas.DataFrame(columns | {"id": nullable})
 
     def __len__(self) -> int:
@@ -75,8 +73,7 @@ class Result:
 
     def __repr__(self) -> str:
         fields = ", ".join(
-            f"{name}={np.array2string(column[:5], separator=', ')}"
-            for name, column in self._columns().items()
+            f"{name}={np.array2string(column[:5], separator=', ')}" for name, column in self._columns().items()
         )
         return f"<{type(self).__name__} of {len(self):,}: {fields}>"
 

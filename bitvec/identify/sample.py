@@ -61,6 +61,4 @@ def take_sample(encoded: Encoded, expected_distance: int | None) -> Sample:
         distances = np.tile(np.array([0.5, 1, 1, 1.1]) * expected_distance, 2)
     noise = np.minimum(1, distances / n_positions) * np.repeat([1, 0], len(distances) // 2)
     lines = encoded.stored_bytes / count / 64
-    return Sample(
-        count, n_positions, n_planes, lines, most_missing, codes, known, queries, copies, distances, noise
-    )
+    return Sample(count, n_positions, n_planes, lines, most_missing, codes, known, queries, copies, distances, noise)

@@ -147,9 +147,7 @@ def sequence_length(patterns: Any) -> int | None:
 def code_points(sequences: Any, length: int) -> Array:
     if isinstance(sequences, str | bytes):
         if len(sequences) == length and sequences.isascii():
-            return np.ndarray(
-                (1, length), UINT8, sequences.encode() if isinstance(sequences, str) else sequences
-            )
+            return np.ndarray((1, length), UINT8, sequences.encode() if isinstance(sequences, str) else sequences)
         sequences = [sequences]
     if np.ma.is_masked(sequences) or is_pandas(sequences, "DataFrame") or getattr(sequences, "ndim", 1) != 1:
         raise TypeError("this index holds sequences, so give a string or a flat list of strings")

@@ -31,9 +31,7 @@ def join_batches(batches: Sequence[Batch]) -> Batch:
         return batches[0]
     rows = [np.arange(b.rows.start, b.rows.stop) if isinstance(b.rows, range) else b.rows for b in batches]
     ids = [batch.ids for batch in batches if batch.ids is not None]
-    return Batch(
-        join_cells([batch.cells for batch in batches]), np.concatenate(rows), Ids.join(ids) if ids else None
-    )
+    return Batch(join_cells([batch.cells for batch in batches]), np.concatenate(rows), Ids.join(ids) if ids else None)
 
 
 @dataclass(frozen=True)
@@ -107,8 +105,7 @@ class Segment:
         return {
             "patterns": self.patterns.blocks.nbytes + -(-self.patterns.count // 8),
             "symbols": self.patterns.alphabet.n_bytes,
-            "ids": array_bytes(self.gapped_rows, self.id_directory)
-            + (0 if self.ids is None else self.ids.n_bytes),
+            "ids": array_bytes(self.gapped_rows, self.id_directory) + (0 if self.ids is None else self.ids.n_bytes),
             "tables": self.patterns.order_bytes + (0 if searched is None else searched.n_bytes),
         }
 
@@ -136,11 +133,7 @@ class Segment:
         if rows is not None and (rows[0] != first_row or (rows[1:] <= rows[:-1]).any()):
             raise ValueError("the saved rows do not rise from the first")
         ids = None if state["ids"] is None else Ids.from_state(state["ids"], count)
-        live = (
-            None
-            if state["live"] is None
-            else checked_array("live mask", state["live"], np.uint8, -(-count // 8))
-        )
+        live = None if state["live"] is None else checked_array("live mask", state["live"], np.uint8, -(-count // 8))
         n_live = count if live is None else int(np.unpackbits(live, count=count, bitorder="little").sum())
         segment, cache = cls(patterns, first_row, rows, ids, None, n_live, live), state["cache"]
         if cache["layout"] != CACHE_LAYOUT:

@@ -74,9 +74,9 @@ class Snapshot:
             searcher.answer(values, flags, limits, min_overlap, 0, 1, out, margin, mutual)
             return
         self.share_out(
-            lambda start, stop: searcher.answer(
-                values, flags, limits, min_overlap, start, stop, out, margin, mutual
-            )[0],
+            lambda start, stop: searcher.answer(values, flags, limits, min_overlap, start, stop, out, margin, mutual)[
+                0
+            ],
             len(values),
             threads,
             progress,
@@ -96,9 +96,7 @@ class Snapshot:
         parts: dict[int, Array] = {}
 
         def find(start: int, stop: int) -> int:
-            reached, parts[start] = searcher.answer(
-                values, flags, limits, min_overlap, start, stop, None, **options
-            )
+            reached, parts[start] = searcher.answer(values, flags, limits, min_overlap, start, stop, None, **options)
             return reached
 
         if len(values) <= 1 and threads in (None, 1) and progress is None:
@@ -107,16 +105,12 @@ class Snapshot:
             self.share_out(find, len(values), threads, progress)
         if len(parts) == 1:
             return parts[0]
-        return np.concatenate(
-            [np.empty((4, 0), np.int64), *(parts[start] for start in sorted(parts))], axis=1
-        )
+        return np.concatenate([np.empty((4, 0), np.int64), *(parts[start] for start in sorted(parts))], axis=1)
 
     def distances(self, cells: Cells, out: Array, threads: int | None, progress: Progress | None) -> None:
         """Fill out[query, pattern], for a snapshot without removed rows."""
         searcher = self.searcher
-        self.share_out(
-            lambda start, stop: searcher.distances(*cells, out, start, stop), len(out), threads, progress
-        )
+        self.share_out(lambda start, stop: searcher.distances(*cells, out, start, stop), len(out), threads, progress)
 
     @cached_property
     def first_rows(self) -> Array:
@@ -135,17 +129,11 @@ class Snapshot:
     def ids_of(self, rows: Array) -> Array:
         if self.id_kind == "rows":
             return rows.copy()
-        ids = np.full(rows.size, -1) if self.id_kind == "integers" else np.full(rows.size, None, object)
-        for segment, places, ranks in self.split(rows.ravel()):
-            assert segment.ids is not None
-            ids[places] = segment.ids.at(ranks)
-        return ids.reshape(rows.shape)
+        return self.searcher.ids_of(np.ascontiguousarray(rows, np.int64), self.id_kind == "strings")
 
     def cells_of(self, rows: Array) -> Cells:
         """The patterns of some rising rows, at least one."""
-        return join_cells(
-            [segment.patterns.decode(ranks) for segment, _, ranks in self.split(rows) if len(ranks)]
-        )
+        return join_cells([segment.patterns.decode(ranks) for segment, _, ranks in self.split(rows) if len(ranks)])
 
     def queries_of(self, rows: Array) -> Cells:
         """The same, only as queries. A lone segment takes them by their slots, which saves coding them again."""
@@ -169,16 +157,12 @@ class Snapshot:
 
     def masked(self, rows: Array) -> "Snapshot":
         """Just these rising live rows, under live masks of their own."""
-        return self.with_segments(
-            tuple(segment.only(ranks) for segment, _, ranks in self.split(rows) if len(ranks))
-        )
+        return self.with_segments(tuple(segment.only(ranks) for segment, _, ranks in self.split(rows) if len(ranks)))
 
     def copied(self, rows: Array) -> "Snapshot":
         """Just these rising live rows, copied to be scanned."""
         batches = [segment.batch(ranks) for segment, _, ranks in self.split(rows) if len(ranks)]
-        return self.with_segments(
-            (Builder(self.schema).build(join_batches(batches), share=0),) if batches else ()
-        )
+        return self.with_segments((Builder(self.schema).build(join_batches(batches), share=0),) if batches else ())
 
     def among(self, ids: Any) -> "Snapshot":
         rows = self.rows_with(ids)

@@ -46,11 +46,7 @@ class SymbolSchema(Schema):
         columns = None
         if is_pandas(patterns, "DataFrame") and not is_unnamed(patterns.columns):
             columns = checked_names(patterns.columns.tolist())
-        first = (
-            patterns[:1]
-            if isinstance(patterns, list | tuple) and patterns and np.ndim(patterns[0])
-            else patterns
-        )
+        first = patterns[:1] if isinstance(patterns, list | tuple) and patterns and np.ndim(patterns[0]) else patterns
         shape = np.shape(first)
         if len(shape) != 2:
             raise ValueError(f"patterns must be strings or have the shape (patterns, positions), not {shape}")
@@ -115,9 +111,7 @@ class SymbolSchema(Schema):
             if not self.traits[j]:
                 raise TypeError(f"column {self.name(j)} mixes numbers and text")
             held, given = ("text", "numbers") if self.traits[j] & TEXT else ("numbers", "text")
-            raise TypeError(
-                f"column {self.name(j)} holds {held} in the index, but these patterns have {given} there"
-            )
+            raise TypeError(f"column {self.name(j)} holds {held} in the index, but these patterns have {given} there")
         return combined
 
     def name(self, position: int) -> str:
@@ -131,11 +125,7 @@ class SymbolSchema(Schema):
             return self.code_frame(patterns, learn)
         if isinstance(patterns, str | bytes):
             raise TypeError("this index holds rows of symbols, not sequences: give an array or a DataFrame")
-        if (
-            isinstance(patterns, list | tuple)
-            and patterns
-            and isinstance(patterns[0], list | tuple | np.ndarray)
-        ):
+        if isinstance(patterns, list | tuple) and patterns and isinstance(patterns[0], list | tuple | np.ndarray):
             for number, row in enumerate(patterns):
                 if len(row) != self.n_positions:
                     raise ValueError(

@@ -36,9 +36,7 @@ class Coded(NamedTuple):
 def listed_missing(missing: Any) -> tuple[Symbol, ...]:
     """The `missing` argument as plain values, less None and NaN, which are always missing."""
     values = missing if np.iterable(missing) and not isinstance(missing, str | bytes) else [missing]
-    plain = [
-        value.item() if isinstance(value, np.generic) else value for value in values if not is_null(value)
-    ]
+    plain = [value.item() if isinstance(value, np.generic) else value for value in values if not is_null(value)]
     for value in plain:
         if not isinstance(value, str | bytes | int | float):
             raise TypeError(f"missing values must be numbers or strings, not {value!r}")
@@ -49,11 +47,7 @@ def is_null(cell: Any) -> bool:
     if isinstance(cell, float | np.floating):
         return math.isnan(cell)
     pandas = sys.modules.get("pandas")
-    return (
-        cell is None
-        or cell is np.ma.masked
-        or (pandas is not None and (cell is pandas.NA or cell is pandas.NaT))
-    )
+    return cell is None or cell is np.ma.masked or (pandas is not None and (cell is pandas.NA or cell is pandas.NaT))
 
 
 def not_a_symbol(number: Any) -> ValueError:
@@ -83,9 +77,7 @@ class Coder:
     @cached_property
     def missing_numbers(self) -> tuple[int | float, ...]:
         numbers = [value for value in self.missing if not isinstance(value, str)]
-        return tuple(
-            int(value) if isinstance(value, int) or value.is_integer() else value for value in numbers
-        )
+        return tuple(int(value) if isinstance(value, int) or value.is_integer() else value for value in numbers)
 
     def forget_since(self, n_texts: int) -> None:
         """Drop the texts that a failed `add` taught."""
@@ -124,9 +116,7 @@ class Coder:
         return Coded(values.astype(np.min_scalar_type(values.max(initial=0)), copy=False), traits)
 
     def code_numbers(self, numbers: Array, unknown: Array | None) -> Coded:
-        numbers = np.require(
-            numbers, np.uint8 if numbers.dtype.kind == "b" else numbers.dtype.newbyteorder("="), "A"
-        )
+        numbers = np.require(numbers, np.uint8 if numbers.dtype.kind == "b" else numbers.dtype.newbyteorder("="), "A")
         for marked in (
             self.marked_missing(numbers),
             np.isnan(numbers) if numbers.dtype.kind == "f" else None,
@@ -136,15 +126,9 @@ class Coder:
         if numbers.dtype.kind == "f":
             assert unknown is not None
             numbers = whole_numbers(numbers, unknown)
-        traits: Array = (
-            np.broadcast_to(np.uint8(0), numbers.shape) if unknown is None else unknown.view(np.uint8)
-        )
+        traits: Array = np.broadcast_to(np.uint8(0), numbers.shape) if unknown is None else unknown.view(np.uint8)
         signed = numbers.dtype.kind == "i"
-        if (
-            numbers.min(initial=0) < 0
-            if signed
-            else numbers.itemsize == 8 and numbers.max(initial=0) >= 2**63
-        ):
+        if numbers.min(initial=0) < 0 if signed else numbers.itemsize == 8 and numbers.max(initial=0) >= 2**63:
             top_bit_set = numbers < 0 if signed else numbers >= 2**63
             traits = (top_bit_set & (traits != UNKNOWN)) * np.uint8(NEGATIVE if signed else HUGE) | traits
         return Coded(numbers, traits)
@@ -161,9 +145,7 @@ class Coder:
                 raise TypeError(f"symbols must be integers or strings, not {cell!r}")
         if cell in self.missing_numbers:
             return None
-        if (isinstance(cell, float | np.floating) and abs(float(cell)) > LARGEST_EXACT_FLOAT) or cell != int(
-            cell
-        ):
+        if (isinstance(cell, float | np.floating) and abs(float(cell)) > LARGEST_EXACT_FLOAT) or cell != int(cell):
             raise not_a_symbol(cell)
         if not -(2**63) <= int(cell) < 2**64:
             raise ValueError(f"{cell} does not fit in 64 bits: give such symbols as strings")

@@ -32,11 +32,7 @@ class TablePlan(NamedTuple):
     def n_bytes(self, count: int, n_positions: int) -> int:
         """With the two arrays that order the patterns, and the most planes that an allowance can take."""
         n_rows = n_positions << self.symbol_bits
-        return (
-            (n_rows + n_positions.bit_length() + 1) * self.n_lines(count) * LINE_BITS // 8
-            + n_rows
-            + 8 * count
-        )
+        return (n_rows + n_positions.bit_length() + 1) * self.n_lines(count) * LINE_BITS // 8 + n_rows + 8 * count
 
 
 @dataclass
@@ -95,9 +91,7 @@ class Table:
         allowance = checked_array("allowance", state["allowance"], np.uint64, None, row_words)
         whole_number("the allowance's planes", len(allowance), 1, alphabet.n_positions.bit_length() + 1)
         if group_size % BLOCK or bits.shape[1] not in [2 << p for p in range(min(8, alphabet.n_planes))]:
-            raise ValueError(
-                f"the saved table cannot have groups of {group_size} and {bits.shape[1]} symbols"
-            )
+            raise ValueError(f"the saved table cannot have groups of {group_size} and {bits.shape[1]} symbols")
         return cls(group_size, -(-patterns.count // group_size), bits, densities, allowance)
 
 

@@ -35,6 +35,21 @@ cdef inline void write_hit(int64_t* out, Py_ssize_t stride, const Segment* segme
     out[stride], out[2 * stride] = hit_distance(hit), hit.compared
 
 
+cdef Hit hit_of_row(const Segment* segments, Py_ssize_t n_segments, int64_t row) noexcept nogil:
+    """The reverse of write_hit. A row that is not there gives a neighbour."""
+    cdef Py_ssize_t s = n_segments - 1, rank = 0, above, middle
+    while s and row < segments[s].store.first_row:
+        s -= 1
+    cdef const Store* store = &segments[s].store
+    above = store.n_patterns
+    if store.rows == NULL:
+        rank = max(0, min(row - store.first_row, above - 1))
+    while store.rows != NULL and above - rank > 1:
+        middle = (rank + above) // 2
+        rank, above = (middle, above) if store.rows[middle] <= row else (rank, middle)
+    return Hit(store.first_position + rank, 0, s)
+
+
 cdef void record(Answers* answers, Py_ssize_t query, Collector* collector) noexcept nogil:
     cdef const Hit* hits
     cdef Hit* grown

@@ -15,9 +15,6 @@ cdef void report(
         if slot >= store.n_patterns or distance > collector.limit:
             continue
         position = store.first_position + (slot if store.ranks == NULL else store.ranks[slot])
-        if collector.matrix_row != NULL:
-            collector.matrix_row[position] = distance
-            continue
         if store.live != NULL and not (store.live[slot >> 3] >> (slot & 7)) & 1:
             continue
         compared, n_known = probe.n_known, segment.alphabet.n_positions
@@ -35,6 +32,19 @@ cdef void report(
             # Two threads may undo each other's claims, which only repeats a hit.
             store.live[slot >> 3] &= ~(1 << (slot & 7))
         offer(collector, Hit((<uint64_t>distance << POSITION_BITS) | position, compared, segment - collector.segments))
+
+
+cdef inline void write_distances(
+    const Store* store, int32_t* matrix_row, Py_ssize_t first, Py_ssize_t n, const uint64_t* distances
+) noexcept nogil:
+    cdef int32_t* out = matrix_row + store.first_position
+    cdef Py_ssize_t i
+    if store.ranks == NULL and first + n <= store.n_patterns:
+        for i in range(n):
+            out[first + i] = distances[i]
+    else:
+        for i in range(min(n, store.n_patterns - first)):
+            out[first + i if store.ranks == NULL else store.ranks[first + i]] = distances[i]
 
 
 cdef inline void add_word(
@@ -135,7 +145,9 @@ cdef inline void measure_strips(
             first += n_vecs * VEC_WORDS
         if lanes and all_eligible and popcount(lanes) > 2 and first <= store.n_patterns:
             lanes &= near_least(distances, n_vecs, collector.request.margin)
-        if lanes:
+        if lanes and collector.matrix_row != NULL:
+            write_distances(&store, collector.matrix_row, first - n_vecs * VEC_WORDS, n_vecs * VEC_WORDS, distances)
+        elif lanes:
             report(segment, query, collector, first - n_vecs * VEC_WORDS, lanes, distances)
 
 

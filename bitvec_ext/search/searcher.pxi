@@ -275,6 +275,25 @@ cdef class Searcher:
             raise MemoryError
         return stop
 
+    def ids_of(self, cnp.ndarray rows, bint texts):
+        """The ids of a contiguous int64 array of rows that are here. A negative row has -1, or None."""
+        cdef const int64_t* wanted = <const int64_t*>address(rows)
+        cdef cnp.ndarray ids = cnp.PyArray_EMPTY(rows.ndim, rows.shape, cnp.NPY_OBJECT if texts else cnp.NPY_INT64, 0)
+        cdef const uint8_t* text = NULL
+        cdef Py_ssize_t i, length = 0
+        for i in range(cnp.PyArray_SIZE(rows)):
+            if wanted[i] >= 0 and not self.n_segments:
+                raise KeyError(wanted[i])
+            if wanted[i] >= 0:
+                length = find_id(self.segments, hit_of_row(self.segments, self.n_segments, wanted[i]), &text)
+            if not texts:
+                (<int64_t*>cnp.PyArray_DATA(ids))[i] = (<const int64_t*>text)[0] if wanted[i] >= 0 else -1
+            elif wanted[i] >= 0:
+                cnp.PyArray_SETITEM(
+                    ids, cnp.PyArray_BYTES(ids) + i * sizeof(void*), PyUnicode_DecodeUTF8(<const char*>text, length, NULL)
+                )
+        return ids
+
     def bounds(self, values, flags):
         """The first segment's table bound on each group's distance from the first query."""
         cdef const Segment* segment = self.segments

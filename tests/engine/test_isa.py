@@ -34,9 +34,7 @@ def test_neon_primitives_under_emulation(tmp_path):
 
 
 def run_python(code, **variables):
-    return subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | variables
-    )
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | variables)
 
 
 def test_the_environment_chooses_the_instruction_set():

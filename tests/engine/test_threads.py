@@ -8,9 +8,7 @@ from bitvec.engine.threads import run_ranges
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-@pytest.mark.parametrize(
-    ("total", "step", "most"), [(0, 1, 9), (1, 1, 9), (50, 64, 7), (300, 8, 11), (300, 1, 999)]
-)
+@pytest.mark.parametrize(("total", "step", "most"), [(0, 1, 9), (1, 1, 9), (50, 64, 7), (300, 8, 11), (300, 1, 999)])
 def test_ranges_cover_everything_once(total, step, most, threads):
     counts, reports = np.zeros(total, int), []
 
@@ -35,9 +33,7 @@ def test_an_error_on_any_thread_reaches_the_caller():
         run_ranges(kernel, 100, threads=3)
 
 
-@pytest.mark.parametrize(
-    ("text", "size"), [("2GB", 2 * 10**9), (" 1.5 kib", 1536), ("512", 512), ("3M", 3 * 10**6)]
-)
+@pytest.mark.parametrize(("text", "size"), [("2GB", 2 * 10**9), (" 1.5 kib", 1536), ("512", 512), ("3M", 3 * 10**6)])
 def test_sizes(text, size):
     assert parse_bytes("memory", text) == size
 

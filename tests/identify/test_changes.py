@@ -34,9 +34,7 @@ class AgainstAList(RuleBasedStateMachine):
         return any_plan(self.rng, self.rng.choice(["scan", "table", "lists"]))
 
     def twin(self, chosen=slice(None)):
-        return Twin(
-            self.patterns[chosen], np.array(self.ids)[chosen], -1, rows=np.array(self.rows, int)[chosen]
-        )
+        return Twin(self.patterns[chosen], np.array(self.ids)[chosen], -1, rows=np.array(self.rows, int)[chosen])
 
     @rule(
         count=st.sampled_from([0, 1, 3, 25, 300]),
@@ -70,8 +68,7 @@ class AgainstAList(RuleBasedStateMachine):
         )
         with pytest.raises(KeyError):
             self.index.remove(
-                self.ids[:1]
-                + (gone[:1] or ["never there"] if self.id_kind == "strings" else gone[:1] or [-5])
+                self.ids[:1] + (gone[:1] or ["never there"] if self.id_kind == "strings" else gone[:1] or [-5])
             )
 
     @rule()
@@ -215,12 +212,8 @@ def test_pairs_come_in_bounded_chunks():
     with mock.patch.object(clustering, "MATCHES_A_CHUNK", 500):
         chunks = list(index.pairs(0))
     assert max(map(len, chunks)) <= 2000
-    pairs = [
-        pair for chunk in chunks for pair in zip(chunk.query_ids.tolist(), chunk.ids.tolist(), strict=True)
-    ]
-    assert pairs == [
-        (i, j) for i in range(1000, 1203) for j in range(i + 1, 1203) if (i < 1003) == (j < 1003)
-    ]
+    pairs = [pair for chunk in chunks for pair in zip(chunk.query_ids.tolist(), chunk.ids.tolist(), strict=True)]
+    assert pairs == [(i, j) for i in range(1000, 1203) for j in range(i + 1, 1203) if (i < 1003) == (j < 1003)]
 
 
 def test_an_incomplete_row_joins_one_cluster_but_never_links_two():

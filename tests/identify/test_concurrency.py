@@ -22,9 +22,7 @@ def test_a_search_beside_adds_sees_a_whole_state():
     texts = PATTERNS[:3000, :8].astype(str)
     index = Identifier(texts[:100])
     with ThreadPoolExecutor(2) as pool:
-        adding = pool.submit(
-            lambda: [index.add(texts[start : start + 100]) for start in range(100, 3000, 100)]
-        )
+        adding = pool.submit(lambda: [index.add(texts[start : start + 100]) for start in range(100, 3000, 100)])
         finished = False
         while not finished:
             finished = adding.done()

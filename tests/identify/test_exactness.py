@@ -65,16 +65,12 @@ def test_symbols(seed, count, n_positions, n_symbols, form, missing_share):
         index = Identifier(patterns, ids, missing=-1, min_overlap=overlap)
     twin = Twin(patterns, ids, -1, overlap)
     for limit in (None, int(rng.integers(n_positions // 4 + 1))):
-        twin.check(
-            index, queries, limit=limit, k=int(rng.choice([1, 3, 50])), margin=int(rng.choice([0, 1, 2, 9]))
-        )
+        twin.check(index, queries, limit=limit, k=int(rng.choice([1, 3, 50])), margin=int(rng.choice([0, 1, 2, 9])))
     assert index.distances(queries).tolist() == [twin.counts(query)[0].tolist() for query in queries]
 
 
 @settings(max_examples=50)
-@given(
-    SEEDS, COUNTS, LENGTHS, st.sampled_from(["scan", "table", "lists"]), st.sampled_from(["big", "little"])
-)
+@given(SEEDS, COUNTS, LENGTHS, st.sampled_from(["scan", "table", "lists"]), st.sampled_from(["big", "little"]))
 def test_bits(seed, count, n_bits, form, bitorder):
     rng = np.random.default_rng(seed)
     bits = make_patterns(rng, count, n_bits, 2, 0)
@@ -82,9 +78,7 @@ def test_bits(seed, count, n_bits, form, bitorder):
     with any_plan(rng, form):
         index = Identifier.from_bits(np.packbits(bits, 1, bitorder), n_bits=n_bits, bitorder=bitorder)
     for limit in (None, int(rng.integers(n_bits // 4 + 1))):
-        Twin(bits).check(
-            index, queries, np.packbits(queries, 1, bitorder), limit, margin=int(rng.integers(1, 4))
-        )
+        Twin(bits).check(index, queries, np.packbits(queries, 1, bitorder), limit, margin=int(rng.integers(1, 4)))
 
 
 @settings(max_examples=40)
@@ -137,9 +131,7 @@ def test_searches_that_prune_are_exact_at_every_radius(n_positions, n_symbols, p
     for row in range(20, 1000):
         changed = rng.choice(n_positions, row // 20 % 15 + 1, replace=False)
         patterns[row] = queries[row % 20]
-        patterns[row, changed] = (
-            patterns[row, changed] + rng.integers(1, n_symbols, len(changed))
-        ) % n_symbols
+        patterns[row, changed] = (patterns[row, changed] + rng.integers(1, n_symbols, len(changed))) % n_symbols
     with forced(plan):
         index = Identifier(patterns[20:])
     distances = np.array([(patterns[20:] != query).sum(axis=1) for query in queries])
@@ -197,10 +189,7 @@ def test_many_queries_with_default_plans(threads):
     assert (index.distances(queries, threads=threads) == distances).all()
     radii = rng.integers(10, 63, 300)
     found = index.within(queries, radii, threads=threads)
-    assert (
-        np.bincount(found.query_rows, minlength=300).tolist()
-        == (distances <= radii[:, None]).sum(axis=1).tolist()
-    )
+    assert np.bincount(found.query_rows, minlength=300).tolist() == (distances <= radii[:, None]).sum(axis=1).tolist()
     assert (found.distances == distances[found.query_rows, found.rows]).all()
 
 

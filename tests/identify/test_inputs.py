@@ -97,9 +97,7 @@ COLUMN_TYPES = {
     "arrow": lambda codes: pd.Series(codes, dtype="int64[pyarrow]").where(codes > 0),
     "negative": lambda codes: pd.Series(np.where(codes > 0, -codes, -99)),
     "object": lambda codes: pd.Series([f"v{code}" if code else None for code in codes], dtype=object),
-    "string": lambda codes: pd.Series(
-        [f"v{code}" if code else "?" for code in codes], dtype="string[pyarrow]"
-    ),
+    "string": lambda codes: pd.Series([f"v{code}" if code else "?" for code in codes], dtype="string[pyarrow]"),
     "category": lambda codes: pd.Series([f"v{code}" if code else None for code in codes], dtype="category"),
     "numbered": lambda codes: pd.Series(
         pd.Categorical(codes + 2**60, np.arange(1, 9) + 2**60).astype(object), dtype="category"

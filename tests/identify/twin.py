@@ -13,9 +13,7 @@ from bitvec.identify import planner
 @contextmanager
 def forced(plan):
     """Give every new segment this plan, or the one that a function makes from its encoded patterns."""
-    with mock.patch.object(
-        planner, "choose_plan", lambda encoded, *_: plan(encoded) if callable(plan) else plan
-    ):
+    with mock.patch.object(planner, "choose_plan", lambda encoded, *_: plan(encoded) if callable(plan) else plan):
         yield
 
 
@@ -67,9 +65,7 @@ class Twin:
         for stray in np.flatnonzero(~linking):
             others = [(i + j - stray, distance) for i, j, distance, _ in pairs if stray in (i, j)]
             if others:
-                links.append(
-                    (stray, min(others, key=lambda other: (not linking[other[0]], other[1], other[0]))[0])
-                )
+                links.append((stray, min(others, key=lambda other: (not linking[other[0]], other[1], other[0]))[0]))
         labels = np.arange(len(self.patterns))
         for i, j in links:
             if labels[i] != labels[j]:
@@ -105,9 +101,7 @@ def damaged(rng, patterns, n_queries, share, n_symbols):
     noise = rng.integers(0, n_symbols, (n_queries, patterns.shape[1]))
     if not len(patterns):
         return noise
-    return np.where(
-        rng.random(noise.shape) < share, noise, patterns[rng.integers(len(patterns), size=n_queries)]
-    )
+    return np.where(rng.random(noise.shape) < share, noise, patterns[rng.integers(len(patterns), size=n_queries)])
 
 
 def clustered(rng, count, n_positions, n_symbols, n_centres=5, share=0.05):
