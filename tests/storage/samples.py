@@ -80,6 +80,14 @@ SAMPLES = {
     "mapping": (lambda: bitvec.BinaryMapping(2, perceptron()).fit(BITS), predictions(BITS)),
     "hopfield": (lambda: bitvec.Hopfield().fit(BITS[:3]), predictions(BITS)),
     "willshaw": (lambda: bitvec.Willshaw().fit(STATES == 0), lambda model: [model.recall(STATES == 0)]),
+    "boltzmann": (
+        lambda: bitvec.BoltzmannMachine(6, 3, seed=1).fit(BITS[:, :6], steps=5),
+        lambda model: [model.weights, model.biases],
+    ),
+    "problem": (
+        lambda: bitvec.Problem.qubo({("a", "b"): 2.5, ("b", "c"): -1, ("a", "a"): -3}),
+        lambda problem: [problem.objective({"a": 1, "b": 1, "c": bit}) for bit in (0, 1)],
+    ),
 }
 
 

@@ -111,6 +111,10 @@ def use(name, model):
     if isinstance(model, bitvec.Identifier):
         calls += [lambda index: index.footprint(), lambda index: index.remove(index.ids[:1])]
         calls += [lambda index: index.clusters(1), lambda index: index.compact()] * ("many" not in name)
+    elif isinstance(model, bitvec.Problem):
+        calls.append(lambda problem: bitvec.anneal(problem, sweeps=2, seed=0, threads=1))
+    elif isinstance(model, bitvec.BoltzmannMachine):
+        calls.append(lambda machine: machine.sample(2, sweeps=2))
     for call in calls:
         with suppress(Exception):
             call(model)

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import bitvec
+from bitvec.storage import Model
+from bitvec.storage.container import VERSION
 from tests.storage.samples import FIXTURES, SAMPLES, STATES, answers, changed_index
 
 
@@ -29,6 +31,12 @@ def test_round_trips(name, tmp_path):
 )
 def test_kept_files_still_answer(path):
     assert answers(path.stem, bitvec.load(path)) == json.loads(path.with_suffix(".json").read_text())
+
+
+def test_every_model_has_a_kept_file_of_this_version():
+    classes = (getattr(bitvec, name) for name in bitvec.__all__ if name[0].isupper())
+    models = {cls for cls in classes if issubclass(cls, Model)}
+    assert {type(bitvec.load(path)) for path in FIXTURES.glob(f"v{VERSION}/*.bv")} == models
 
 
 def test_a_loaded_index_grows_and_is_saved_over_its_own_file(tmp_path):
