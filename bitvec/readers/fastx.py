@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import Any
 
 from bitvec.readers.grid import SAMPLE_ROWS, Block, Layout, Row
 from bitvec.readers.source import Lines, Text
@@ -29,34 +28,35 @@ class Fastx:
         blocks = text.blocks(_whole_reads if self._fastq else lambda text: text.rfind("\n>") + 1)
         first = next(blocks)
         self._blocks = chain([first], blocks)
-        records = self._records(first)[:SAMPLE_ROWS]
-        self.sample = [
-            Row(0, ["id", "sequence"]),
-            *(Row(1, [record.id, record.sequence]) for record in records),
-        ]
+        records = islice(zip(*self._records(first), strict=True), SAMPLE_ROWS)
+        self.sample = [Row(0, ["id", "sequence"]), *(Row(1, list(record)) for record in records)]
 
     def blocks(self, layout: Layout) -> Iterator[Callable[[], Block]]:
         return (partial(self._parse, lines, layout) for lines in self._blocks)
 
     def _parse(self, lines: Lines, layout: Layout) -> Block:
-        records = self._records(lines)
-        sequences = Cells.from_list([record.sequence for record in records])
-        ids = None if layout.id_column is None else Cells.from_list([record.id for record in records])
-        return Block([sequences], sequences if layout.id_column else ids, partial(self._place, lines))
+        columns = [Cells.from_list(column) for column in self._records(lines)]
+        ids = None if layout.id_column is None else columns[layout.id_column]
+        return Block(columns[1:], ids, partial(self._place, lines))
 
-    def _records(self, lines: Lines) -> list[Any]:
+    def _records(self, lines: Lines) -> tuple[list[str], list[str]]:
+        """Their ids and their sequences."""
         import dnaio
 
         text, first = _trimmed(lines)
         # dnaio takes only ASCII, so other letters in a name become escapes.
         file = io.BytesIO(text.encode("ascii", "backslashreplace"))
+        ids, sequences = [], []
         try:
-            return list(dnaio.FastqReader(file) if self._fastq else dnaio.FastaReader(file))
+            for record in dnaio.FastqReader(file) if self._fastq else dnaio.FastaReader(file):
+                ids.append(record.id)
+                sequences.append(record.sequence)
         except dnaio.FileFormatError as error:
             if " \n" in text:
                 return self._records(Lines("\n".join(map(str.rstrip, text.split("\n"))), first))
             place = None if error.line is None else f"line {first + error.line}"
             raise self._source.error(" ".join(error.message.split()), place) from None
+        return ids, sequences
 
     def _place(self, lines: Lines, row: int) -> str:
         text, first = _trimmed(lines)

@@ -1,6 +1,6 @@
 """Every format is read as a grid: a sample of rows that shows the layout, then blocks of chosen columns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -117,7 +117,7 @@ class Decoder(Protocol):
     def decode(self, block: Block) -> Any:
         """The patterns of the block's valid records, having rejected the others."""
 
-    def join(self, pieces: list[Any]) -> Any:
+    def join(self, pieces: Iterable[Any]) -> Any:
         """What `decode` gave for some blocks, or for none, as an Identifier takes it."""
 
     def describe(self) -> str:

@@ -1,5 +1,6 @@
 """Patterns of bits: hex hashes, FPS fingerprints and packed arrays."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ class Hashes:
             return f"{quote(cell)} is not a hex hash" if cell else "has no hash"
         return f"the hash has {len(cell.lower().removeprefix('0x')):,} digits, not {self._n_digits:,}"
 
-    def join(self, pieces: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+    def join(self, pieces: Iterable[NDArray[np.uint8]]) -> NDArray[np.uint8]:
         return np.concatenate([np.empty((0, self._n_bytes), np.uint8), *pieces])
 
     def describe(self) -> str:

@@ -1,7 +1,7 @@
 """Opens a file, settles how to read it, and decodes its blocks in order on several threads."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -87,12 +87,7 @@ class Reader:
 
     def read(self, progress: Progress | None = None) -> Patterns:
         """All the patterns as one batch."""
-        pieces = []
-        for piece in self._pieces():
-            pieces.append(piece)
-            if progress is not None:
-                progress(*self.position())
-        return self._joined(pieces)
+        return self._joined(self._pieces(), progress)
 
     def position(self) -> tuple[int, int]:
         """For a progress bar: the bytes read and in all, or for a pipe the records read and 0."""
@@ -133,15 +128,22 @@ class Reader:
         fault = block.first_fault and (block.first_fault[1], block.place(block.first_fault[0]))
         return _Piece(patterns, ids, kept, len(block.invalid), fault)
 
-    def _joined(self, pieces: list[_Piece]) -> Patterns:
-        layout = self._decoder.layout
-        patterns = self._decoder.join([piece.patterns for piece in pieces])
-        ids = [piece.ids for piece in pieces if piece.ids is not None]
+    def _joined(self, pieces: Iterable[_Piece], progress: Progress | None = None) -> Patterns:
+        layout, ids, kept = self._decoder.layout, list[Cells](), [np.empty(0, np.int64)]
+
+        def blocks() -> Iterator[Any]:
+            for piece in pieces:
+                ids.extend([] if piece.ids is None else [piece.ids])
+                kept.append(piece.kept)
+                if progress is not None:
+                    progress(*self.position())
+                yield piece.patterns
+
+        patterns, numbers = self._decoder.join(blocks()), np.concatenate(kept)
         has_ids = bool(ids) or layout.id_column is not None
         settings = {**self._decoder.settings(), "ids": has_ids}
         if layout.header and layout.id_column in range(len(layout.header.cells)):
             settings["id_name"] = name_key(layout.header.cells[layout.id_column or 0])
-        numbers = np.concatenate([np.empty(0, np.int64), *(piece.kept for piece in pieces)])
         are_queries = self._task.like is not None and not self._task.adding
         id_cells = ids if has_ids else None
         return Patterns(patterns, numbers, id_cells, settings, self.description, self.n_skipped, are_queries)

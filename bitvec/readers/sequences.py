@@ -1,5 +1,6 @@
 """Sequences of one length, or one stretch of longer reads."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ class Sequences:
             return f"the sequence has {len(cell):,} letters, not {length:,}{hint}"
         return f"the sequence {quote(cell)} holds a space or a letter that is not ASCII"
 
-    def join(self, pieces: list[NDArray[np.uint8]]) -> NDArray[np.bytes_]:
+    def join(self, pieces: Iterable[NDArray[np.uint8]]) -> NDArray[np.bytes_]:
         letters = np.concatenate([np.empty((0, self._length), np.uint8), *pieces])
         return letters.view(f"S{self._length}")[:, 0]
 

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bitvec.readers.grid import arrow_of
+from bitvec_ext.cells import Cells
+
 
 @dataclass(frozen=True)
 class Symbols:
@@ -65,35 +68,66 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     return values.astype(dtype, copy=False)
 
 
-def share_a_type(pieces: list[Symbols]) -> bool:
-    """Whether they are all numbers, and not both negative and past 2^63."""
-    if any(piece.words is not None for piece in pieces):
-        return False
-    dtypes = {piece.values.dtype for piece in pieces}
-    return np.result_type(*dtypes).kind != "f" or all(piece.values.max(initial=0) < 2**63 for piece in pieces)
+class Pile:
+    """Joins blocks as they come. Numbers go into one array that grows in place, never held twice."""
 
+    def __init__(self, width: int, zero_is_unknown: bool) -> None:
+        self._zero_is_unknown = zero_is_unknown
+        self._numbers = np.empty((0, width), np.uint8)
+        self._unknown: NDArray[np.bool_] | None = None
+        self._texts: list[Symbols] = []
 
-def joined(pieces: list[Symbols], as_words: bool) -> Symbols:
-    unknown = None
-    if any(piece.unknown is not None for piece in pieces):
-        masks = [np.zeros_like(p.values, bool) if p.unknown is None else p.unknown for p in pieces]
-        unknown = masks[0] if len(masks) == 1 else np.concatenate(masks)
-    if not as_words:
-        blocks = [piece.values for piece in pieces]
-        dtype = np.result_type(*{block.dtype for block in blocks})
-        dtype = np.dtype(np.int64) if dtype.kind == "f" else dtype
-        return Symbols(
-            blocks[0] if len(blocks) == 1 else np.concatenate(blocks, dtype=dtype, casting="unsafe"), unknown
+    def add(self, block: Symbols) -> None:
+        if not len(block.values):
+            return
+        dtype = None if self._texts or block.words is not None else _common_type(self._numbers, block.values)
+        if dtype is None:
+            self._texts.append(block.as_words())
+            return
+        self._numbers = _grown(self._numbers.astype(dtype, copy=False), block.values)
+        if not self._zero_is_unknown and (block.unknown is not None or self._unknown is not None):
+            if self._unknown is None:
+                self._unknown = np.zeros(
+                    (len(self._numbers) - len(block.values), block.values.shape[1]), bool
+                )
+            unknown = np.zeros_like(block.values, bool) if block.unknown is None else block.unknown
+            self._unknown = _grown(self._unknown, unknown)
+
+    def joined(self, as_words: bool) -> Symbols:
+        """Words if any block was, or if asked for. With `zero_is_unknown`, numbers come with no mask."""
+        if not (as_words or self._texts):
+            return Symbols(self._numbers, self._unknown)
+        import pyarrow as pa
+
+        unknown = self._numbers == 0 if self._zero_is_unknown else self._unknown
+        blocks = (
+            [Symbols(self._numbers, unknown).as_words(), *self._texts] if len(self._numbers) else self._texts
         )
-    import pyarrow as pa
+        vocabularies = [block.words for block in blocks] or [arrow_of(Cells.from_list([]))]
+        words, codes = distinct(pa.concat_arrays([part.cast("large_string") for part in vocabularies]))
+        shape = sum(len(block.values) for block in blocks), self._numbers.shape[1]
+        values, unknown = np.empty(shape, np.int32, order="F"), np.zeros(shape, bool, order="F")
+        row = word = 0
+        for block in blocks:
+            rows = slice(row, row + len(block.values))
+            values[rows] = codes[word:].take(block.values)
+            if block.unknown is not None:
+                unknown[rows] = block.unknown
+            row, word = rows.stop, word + len(block.words)
+        return Symbols(values, unknown, words)
 
-    pieces = [piece.as_words() for piece in pieces]
-    words, codes = distinct(pa.concat_arrays([piece.words.cast(pa.large_string()) for piece in pieces]))
-    values = np.empty(
-        (sum(len(piece.values) for piece in pieces), pieces[0].values.shape[1]), np.int32, order="F"
-    )
-    row = word = 0
-    for piece in pieces:
-        values[row : row + len(piece.values)] = codes[word:].take(piece.values)
-        row, word = row + len(piece.values), word + len(piece.words)
-    return Symbols(values, unknown, words)
+
+def _common_type(one: NDArray[Any], other: NDArray[Any]) -> np.dtype[Any] | None:
+    """None if they hold both negative numbers and numbers past 2^63."""
+    dtype = np.promote_types(one.dtype, other.dtype)
+    if dtype.kind != "f":
+        return dtype
+    return np.dtype(np.int64) if max(int(one.max(initial=0)), int(other.max(initial=0))) < 2**63 else None
+
+
+def _grown(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    """`array`, which nothing else may view, with more rows."""
+    start = len(array)
+    array.resize((start + len(rows), array.shape[1]), refcheck=False)
+    array[start:] = rows
+    return array

@@ -4,7 +4,7 @@ A table of whole numbers stays one block of numbers. Any other is text throughou
 happens to hold only numbers today can take a word tomorrow. Each different cell is given its meaning once.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from bitvec.readers.faults import Faults, Mask
 from bitvec.readers.grid import Block, arrow_of, cells_of, quote
 from bitvec.readers.kinds import POSITIVE
 from bitvec.readers.meanings import AlleleMeanings, Mark, Meaning, TableMeanings, UndecidedMeanings
-from bitvec.readers.symbols import Symbols, distinct, joined, narrowed, share_a_type
+from bitvec.readers.symbols import Pile, Symbols, distinct, narrowed
 from bitvec.readers.table_layout import table_layout
 from bitvec.readers.task import Task
 from bitvec_ext.cells import BLANK, OTHER, Cells, gather, read_numbers
@@ -137,20 +137,20 @@ class Table:
         unknown = _apply_marks(meanings, where, faults)
         return Symbols(codes, unknown, compute.replace_with_mask(words, special, spellings))
 
-    def join(self, pieces: list[list[Symbols]]) -> Any:
+    def join(self, pieces: Iterable[list[Symbols]]) -> Any:
         like, names = self._task.like, self.layout.names
-        groups = []
-        for number, (text, positions) in enumerate(self._groups.items()):
-            blocks = [piece[number] for piece in pieces if len(piece[number].values)]
-            blocks = blocks or [Symbols(np.empty((0, len(positions)), np.uint8), None)]
+        # A new index of alleles is told that 0 is missing, and so needs no mask.
+        zero_is_unknown = like is None and self._kind == "alleles"
+        piles = [Pile(len(positions), zero_is_unknown) for positions in self._groups.values()]
+        for piece in pieces:
+            for pile, block in zip(piles, piece, strict=True):
+                pile.add(block)
+        groups = [pile.joined(text) for pile, text in zip(piles, self._groups, strict=True)]
+        if like is None:
             # An index that starts empty must be able to take any symbol.
-            as_words = text or not share_a_type(blocks) or (like is None and not len(blocks[0].values))
-            if as_words and not text and like is not None:
-                raise self._task.error("holds both negative numbers and numbers past 2^63")
-            if not as_words and like is None and self._kind == "alleles":
-                blocks = [Symbols(block.values, None) for block in blocks]  # Its index takes 0 as missing.
-            groups.append(joined(blocks, as_words))
-        self._met_words = self._met_words or (like is None and groups[0].words is not None)
+            self._met_words |= groups[0].words is not None or not len(groups[0].values)
+        elif False in self._groups and groups[0].words is not None:
+            raise self._task.error("holds both negative numbers and numbers past 2^63")
         symbols, is_text = groups[0], groups[0].words is not None
         by_position = names is None or (like is not None and len(names) == like.n_positions)
         if len(groups) > 1 or (is_text and (like is None or len(symbols.values) > FEW_ROWS)):

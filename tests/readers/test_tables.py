@@ -62,6 +62,12 @@ def test_whole_numbers_stay_numbers(rows, write, plain):
     assert plain(read(write(content), kind="table")) == rows
 
 
+def test_blocks_of_wider_and_wider_numbers(write, plain, small_blocks):
+    rows = [[1, 2]] * 30 + [[300, None]] * 30 + [[2**40, 0]] * 30 + [[-1, 5]] * 30
+    content = "".join(f"{a},{'?' if b is None else b}\n" for a, b in rows)
+    assert plain(read(write(content), kind="table")) == rows
+
+
 def test_numbers_that_share_no_type_become_text(write, plain, small_blocks):
     content = "-1,1\n" * 40 + f"{2**64 - 1},1\n"
     assert plain(read(write(content), kind="table")) == [["-1", "1"]] * 40 + [[str(2**64 - 1), "1"]]
