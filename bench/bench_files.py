@@ -41,9 +41,7 @@ def seconds_and_peak(*arguments):
 
 
 def hex_cells(packed):
-    return Cells.from_letters(
-        np.frombuffer(packed.tobytes().hex().encode(), np.uint8).reshape(len(packed), -1)
-    )
+    return Cells.from_letters(np.frombuffer(packed.tobytes().hex().encode(), np.uint8).reshape(len(packed), -1))
 
 
 def evolved_alleles(n_isolates, n_loci, rng):
@@ -54,9 +52,7 @@ def evolved_alleles(n_isolates, n_loci, rng):
             table[row] = rng.integers(1, 41, n_loci)
             continue
         table[row] = table[rng.integers(row)]
-        loci = rng.choice(
-            n_loci, min(n_loci, rng.geometric(0.2 if rng.random() < 0.7 else 0.015)), replace=False
-        )
+        loci = rng.choice(n_loci, min(n_loci, rng.geometric(0.2 if rng.random() < 0.7 else 0.015)), replace=False)
         n_alleles[loci] += 1
         table[row, loci] = n_alleles[loci]
     table.reshape(-1)[rng.integers(0, table.size, table.size // 100)] = 0
@@ -111,12 +107,7 @@ def test_help(race):
 
 def test_index_salmonella(race, data, tmp_path):
     path = data / "alleles" / "salmonella-330.tsv.gz"
-    peers = {
-        "pandas.read_csv": (
-            lambda: python("-c", f"import pandas; pandas.read_csv({str(path)!r}, sep='\\t')"),
-            1,
-        )
-    }
+    peers = {"pandas.read_csv": (lambda: python("-c", f"import pandas; pandas.read_csv({str(path)!r}, sep='\\t')"), 1)}
     race("bitvec index, Salmonella", (lambda: command("index", path, "-o", tmp_path / "store.bv"), 1), peers)
 
 
@@ -135,9 +126,7 @@ def test_cluster_large_table(report, tmp_path):
     ]
     seconds, peak = sum(step[0] for step in steps), max(step[1] for step in steps)
     work = f"bitvec index, then cluster, 50,000 x 3,000 (peak {format_bytes(peak)})"
-    report(
-        work, format_seconds(seconds), "NumKong all pairs", format_seconds(scan), format_ratio(scan / seconds)
-    )
+    report(work, format_seconds(seconds), "NumKong all pairs", format_seconds(scan), format_ratio(scan / seconds))
 
 
 def test_streamed_queries(report, tmp_path):
@@ -190,9 +179,7 @@ def test_readers(kind, race, tmp_path):
 
         def peer():
             frame = pd.read_csv(path, sep="\t", index_col=0, dtype=str)
-            return frame.apply(
-                lambda calls: calls.str.removeprefix("INF-").replace("LNF", "0").astype("uint32")
-            )
+            return frame.apply(lambda calls: calls.str.removeprefix("INF-").replace("LNF", "0").astype("uint32"))
     elif kind == "records":
         words = np.array([f"word{number}" for number in range(50_000)], object)
         columns = {f"field{j}": words[rng.zipf(1.3, 500_000) % 3 ** (j + 1) % len(words)] for j in range(10)}

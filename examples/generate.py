@@ -51,10 +51,7 @@ def hashes():
     bits = rng.integers(0, 2, (21, 256), np.uint8)
     digits = [np.packbits(row).tobytes().hex() for row in bits]
     write("hashes.csv", ["file,hash", *(f"photo{i:02}.jpg,{text}" for i, text in enumerate(digits[:20], 1))])
-    copies = [
-        np.packbits(changed(bits[row], n, lambda old: 1 - old)).tobytes().hex()
-        for row, n in ((4, 6), (11, 25))
-    ]
+    copies = [np.packbits(changed(bits[row], n, lambda old: 1 - old)).tobytes().hex() for row, n in ((4, 6), (11, 25))]
     write("uploads.txt", [*copies, digits[20]])
 
 

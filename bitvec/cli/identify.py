@@ -37,10 +37,7 @@ def identify(
     from bitvec.cli.output import id_field, query_field, table_writer
     from bitvec_ext.cells import Cells
 
-    with (
-        table_writer(output, HEADER) as write,
-        open_search(store, queries, output, settings) as (index, batches),
-    ):
+    with table_writer(output, HEADER) as write, open_search(store, queries, output, settings) as (index, batches):
         for batch in batches:
             found = index.identify(
                 batch.patterns, max_distance=max_distance, min_margin=min_margin, threads=settings["threads"]

@@ -97,9 +97,7 @@ def _read(path: str, settings: Settings, **purpose: Any) -> tuple[Patterns, list
 
 
 def _reader(path: str, settings: Settings, **purpose: Any) -> Reader:
-    return Reader(
-        path, **purpose, **{name: value for name, value in settings.items() if name not in BUILDING}
-    )
+    return Reader(path, **purpose, **{name: value for name, value in settings.items() if name not in BUILDING})
 
 
 def _skipped(reader: Reader) -> list[str]:

@@ -32,9 +32,7 @@ reading = _together(
     click.option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     click.option("--separator", metavar="CHAR", help="Between columns: a character, 'tab' or 'space'."),
     click.option("--id-column", metavar="COLUMN", help="The ids: a name, a number from 1, or 'none'."),
-    click.option(
-        "--column", "columns", metavar="COLUMN", multiple=True, help="Compare only this. May repeat."
-    ),
+    click.option("--column", "columns", metavar="COLUMN", multiple=True, help="Compare only this. May repeat."),
     click.option("--ignore-column", "ignore_columns", metavar="COLUMN", multiple=True, help="May repeat."),
     click.option(
         "--missing",

@@ -38,10 +38,7 @@ def search(
     from bitvec.cli.inputs import open_search
     from bitvec.cli.output import PIECE_CELLS, id_field, query_field, table_writer
 
-    with (
-        table_writer(output, HEADER) as write,
-        open_search(store, queries, output, settings) as (index, batches),
-    ):
+    with table_writer(output, HEADER) as write, open_search(store, queries, output, settings) as (index, batches):
         threads, most = settings["threads"], max(1, min(k or len(index), len(index)))
         # How many matches a radius gives is learnt on the way, starting from the worst case.
         step = max(1, PIECE_CELLS // most)
@@ -52,9 +49,7 @@ def search(
                     found: Any = index.search(patterns, most, max_distance=max_distance, threads=threads)
                 else:
                     found = index.within(patterns, radius, threads=threads)
-                    step = max(
-                        1, min(8 * step, PIECE_CELLS * len(patterns) // max(len(found), len(patterns)))
-                    )
+                    step = max(1, min(8 * step, PIECE_CELLS * len(patterns) // max(len(found), len(patterns))))
                 kept = found.rows >= 0
                 names = query_field(batch, start + found.query_rows[kept])
                 write(names, id_field(found.ids[kept]), found.distances[kept], found.compared[kept])

@@ -41,9 +41,7 @@ class Array:
             raise source.error(f"has {self.width:,} columns; the limit is {MAX_COLUMNS:,}")
         self._chunks = self._read_chunks()
         self._first = next(self._chunks, np.empty((0, self.width), self.dtype))
-        self.sample = [
-            Row(1, list(self._text(row))) for row in self._first[: min(8, sample_size(self.width))]
-        ]
+        self.sample = [Row(1, list(self._text(row))) for row in self._first[: min(8, sample_size(self.width))]]
 
     def blocks(self, layout: Layout) -> Iterator[Callable[[], Block]]:
         start = 0
@@ -65,9 +63,7 @@ class Array:
             shape = np.frombuffer(self._read(4 * n_axes), ">u4")
             return tuple(shape.tolist()), False, np.dtype(IDX_TYPES[code])
         try:
-            read = (
-                npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-            )
+            read = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
             return read(stream)
         except (SyntaxError, TokenError, TypeError, ValueError) as error:
             raise self._source.error(f"has a damaged header ({str(error)[:80]})") from error

@@ -129,9 +129,7 @@ class Delimited:
             return None
         return [cells_of(column.chunk(0)) for column in table.columns]
 
-    def _split_irregular(
-        self, lines: Lines, layout: Layout
-    ) -> tuple[list[Cells], NDArray[np.int64], dict[int, int]]:
+    def _split_irregular(self, lines: Lines, layout: Layout) -> tuple[list[Cells], NDArray[np.int64], dict[int, int]]:
         """The wanted columns, each row's line, and the number of fields of each ragged row."""
         width = layout.width
         fields: list[str] = []

@@ -69,9 +69,7 @@ class Block:
     first_fault: tuple[int, str] | None = None
 
     def __post_init__(self) -> None:
-        self.invalid = np.zeros(
-            len(self.cells if isinstance(self.cells, np.ndarray) else self.cells[0]), bool
-        )
+        self.invalid = np.zeros(len(self.cells if isinstance(self.cells, np.ndarray) else self.cells[0]), bool)
 
     def reject(self, rows: NDArray[np.bool_], cause: Callable[[int], str]) -> None:
         if rows.any():
@@ -97,8 +95,7 @@ def cells_of(array: Any) -> Cells:
     """A pyarrow string array, not copied. Its nulls must be empty."""
     _, offsets, data = array.buffers()
     return Cells(
-        np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset),
-        np.frombuffer(data or b"", np.uint8),
+        np.frombuffer(offsets, np.int32, len(array) + 1, 4 * array.offset), np.frombuffer(data or b"", np.uint8)
     )
 
 

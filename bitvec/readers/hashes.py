@@ -58,9 +58,7 @@ class Hashes:
             block.reject(~valid, lambda row: self._fault(cells[row]))
         if spare := -self._n_bits % 8:
             padding = 0xFF >> (8 - spare) if self._bitorder == "big" else 0xFF00 >> spare & 0xFF
-            block.reject(
-                packed[:, -1] & padding != 0, lambda row: f"sets a bit past the {self._n_bits:,} of a pattern"
-            )
+            block.reject(packed[:, -1] & padding != 0, lambda row: f"sets a bit past the {self._n_bits:,} of a pattern")
         return packed[~block.invalid] if block.first_fault else packed
 
     def _packed(self, values: NDArray[Any]) -> NDArray[np.uint8]:

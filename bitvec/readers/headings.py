@@ -54,9 +54,7 @@ def table_top(rows: Sequence[Row]) -> int:
         above_header = header_vote(following, rows[top + 2 :]) if filled[top] != fullest else False
         # pandas leaves the name of the ids blank, and R leaves it out.
         unnamed_ids = not row.cells[0] or (len(row.cells) == filled[top] > 1 and not (apart or above_header))
-        is_header = (filled[top] == fullest - 1 and unnamed_ids) or (
-            is_id_name(row.cells[0]) and not above_header
-        )
+        is_header = (filled[top] == fullest - 1 and unnamed_ids) or (is_id_name(row.cells[0]) and not above_header)
         sparse = filled[top] < fullest and filled[top] <= max(2, fullest // 2) and not is_header
         is_title = is_id_name(following.cells[0]) and not is_id_name(row.cells[0])
         if is_title and header_vote(following, rows[top + 2 :]):

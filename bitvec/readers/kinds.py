@@ -6,15 +6,7 @@ from pathlib import PurePath
 from bitvec.readers import alleles
 from bitvec.readers.arrays import Array
 from bitvec.readers.grid import Row, column_label
-from bitvec.readers.headings import (
-    column_cells,
-    header_vote,
-    is_id_name,
-    mostly,
-    name_key,
-    table_top,
-    usual_width,
-)
+from bitvec.readers.headings import column_cells, header_vote, is_id_name, mostly, name_key, table_top, usual_width
 from bitvec.readers.options import KINDS
 from bitvec.readers.task import Task
 

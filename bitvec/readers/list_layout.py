@@ -4,15 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from bitvec.readers.grid import Layout, Row, column_label
-from bitvec.readers.headings import (
-    column_cells,
-    is_id_name,
-    is_number,
-    mostly,
-    name_key,
-    table_top,
-    usual_width,
-)
+from bitvec.readers.headings import column_cells, is_id_name, is_number, mostly, name_key, table_top, usual_width
 from bitvec.readers.kinds import DNA, HEX, LIST_NAMES, list_columns
 from bitvec.readers.task import Task
 
@@ -78,9 +70,7 @@ def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: 
     if len(columns) > 1:
         header = top if top and not list_columns([top], kind, width) else None
         labels = " or in ".join(column_label(header, column) for column in columns[:2])
-        raise task.error(
-            f"the {'hashes' if kind == 'hex' else kind} may be in {labels}: choose with --column"
-        )
+        raise task.error(f"the {'hashes' if kind == 'hex' else kind} may be in {labels}: choose with --column")
     return columns[0]
 
 

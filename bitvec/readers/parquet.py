@@ -26,11 +26,7 @@ class Parquet:
             self._file = parquet.ParquetFile(source.name if seekable else pa.py_buffer(source.stream.read()))
             schema = self._file.schema_arrow
             # A DataFrame's index is stored last. It is shown first and unnamed, as in a CSV file.
-            index = [
-                name
-                for name in (schema.pandas_metadata or {}).get("index_columns", [])
-                if isinstance(name, str)
-            ]
+            index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
             self._names = sorted(schema.names, key=lambda name: name not in index[:1])
             self.sample = [Row(0, ["" if name in index[:1] else name.strip() for name in self._names])]
             batch = next(self._file.iter_batches(sample_size(len(self._names)), use_threads=False), None)
@@ -43,9 +39,7 @@ class Parquet:
         start = 0
         with self._naming_faults():
             n_rows = max(1024, BLOCK_CELLS // max(len(names), 32))
-            for batch in self._file.iter_batches(
-                n_rows, columns=list(dict.fromkeys(names)), use_threads=False
-            ):
+            for batch in self._file.iter_batches(n_rows, columns=list(dict.fromkeys(names)), use_threads=False):
                 yield partial(self._parse, [batch.column(name) for name in names], layout, start)
                 start += batch.num_rows
 

@@ -68,9 +68,7 @@ class Reader:
         """Where the first invalid record was, and why."""
         with ExitStack() as stack:
             self._source = Source(path, stack)
-            self._task = Task(
-                self._source, _open_grid(self._source, self._options), self._options, like, adding
-            )
+            self._task = Task(self._source, _open_grid(self._source, self._options), self._options, like, adding)
             self._decoder = _decoder(self._task)
             self._stack = stack.pop_all()
         self.description = self._describe()

@@ -35,9 +35,7 @@ class Sequences:
                 raise task.error("sequences are joined from whole columns, with no --offset or --length")
             self._lengths = [usual_length(cells) or 0 for cells in samples]
             if length not in (None, sum(self._lengths)):
-                raise task.error(
-                    f"its columns hold {sum(self._lengths):,} letters, but the index has {length:,}"
-                )
+                raise task.error(f"its columns hold {sum(self._lengths):,} letters, but the index has {length:,}")
         else:
             self._lengths = [(usual_length(samples[0]) or 0) - self._offset if length is None else length]
         if min(self._lengths) < 1 and options.length is None:
@@ -45,9 +43,7 @@ class Sequences:
         self._length = whole_number("the length of a sequence", sum(self._lengths), 1, MAX_COLUMNS)
         # An index that was built in Python has its letters as they were given, so its queries do too.
         self._capitals = like is None or bool(task.remembered)
-        self._is_dna = (
-            bool(task.remembered.get("dna")) if like is not None else all(map(DNA.fullmatch, samples[0]))
-        )
+        self._is_dna = bool(task.remembered.get("dna")) if like is not None else all(map(DNA.fullmatch, samples[0]))
         self._hides_n = self._is_dna and like is not None and not task.adding
         numbered = options.id_column is not None or (task.adding and like is not None and not like.has_ids)
         self._names_itself = self.layout.id_column is None and not numbered
@@ -72,9 +68,7 @@ class Sequences:
 
     def _fault(self, cell: str, length: int) -> str:
         if self._cut and len(cell) < self._offset + length:
-            return (
-                f"the sequence has {len(cell):,} letters, too few for {length:,} at offset {self._offset:,}"
-            )
+            return f"the sequence has {len(cell):,} letters, too few for {length:,} at offset {self._offset:,}"
         if not self._cut and len(cell) != length:
             hint = " (--offset takes a part)" if len(cell) > length else ""
             return f"the sequence has {len(cell):,} letters, not {length:,}{hint}"

@@ -87,9 +87,7 @@ class Pile:
         self._numbers = _grown(self._numbers.astype(dtype, copy=False), block.values)
         if not self._zero_is_unknown and (block.unknown is not None or self._unknown is not None):
             if self._unknown is None:
-                self._unknown = np.zeros(
-                    (len(self._numbers) - len(block.values), block.values.shape[1]), bool
-                )
+                self._unknown = np.zeros((len(self._numbers) - len(block.values), block.values.shape[1]), bool)
             unknown = np.zeros_like(block.values, bool) if block.unknown is None else block.unknown
             self._unknown = _grown(self._unknown, unknown)
 
@@ -100,9 +98,7 @@ class Pile:
         import pyarrow as pa
 
         unknown = self._numbers == 0 if self._zero_is_unknown else self._unknown
-        blocks = (
-            [Symbols(self._numbers, unknown).as_words(), *self._texts] if len(self._numbers) else self._texts
-        )
+        blocks = [Symbols(self._numbers, unknown).as_words(), *self._texts] if len(self._numbers) else self._texts
         vocabularies = [block.words for block in blocks] or [arrow_of(Cells.from_list([]))]
         words, codes = distinct(pa.concat_arrays([part.cast("large_string") for part in vocabularies]))
         shape = sum(len(block.values) for block in blocks), self._numbers.shape[1]

@@ -63,8 +63,7 @@ class _Table:
         titles = [
             number + 1
             for number, (row, following) in enumerate(pairwise(rows[: top + 1]))
-            if row.cells[0].startswith(("#", "sep="))
-            or (following.line > row.line + 1 and not any(row.cells[1:]))
+            if row.cells[0].startswith(("#", "sep=")) or (following.line > row.line + 1 and not any(row.cells[1:]))
         ]
         return None, rows[max(titles, default=0) :]
 
@@ -72,9 +71,7 @@ class _Table:
         if self.task.header is not None:
             return self.task.header
         first, cells = row.cells[0], [cell for cell in row.cells if cell]
-        if (is_id_name(first) or first.lower() in alleles.FIRST_HEADERS) and first not in column_cells(
-            below, 0
-        ):
+        if (is_id_name(first) or first.lower() in alleles.FIRST_HEADERS) and first not in column_cells(below, 0):
             return True
         keys = {name_key(str(name)) for name in self.stored_names or ()}
         if mostly(cells, lambda cell: name_key(cell) in keys and not is_number(cell)):
@@ -99,18 +96,11 @@ class _Table:
             width = usual_width(self.body)
             # A separator at the end of each line makes no column.
             trailing = width > 1 and self.task.grid.header is None and not column_cells(self.body, width - 1)
-            needed = self.like is not None and width <= self.like.n_positions + self.task.remembered.get(
-                "ids", 0
-            )
+            needed = self.like is not None and width <= self.like.n_positions + self.task.remembered.get("ids", 0)
             return width - (trailing and not needed)
         names = self.header.cells
         shifted = all(len(row.cells) == len(names) + 1 for row in self.body) and len(self.body) > 1
-        if (
-            shifted
-            and column_cells(self.body, len(names))
-            and not is_id_name(names[0])
-            and self._are_distinct(0)
-        ):
+        if shifted and column_cells(self.body, len(names)) and not is_id_name(names[0]) and self._are_distinct(0):
             names = ["", *names]  # R writes no name above its row names.
         while len(names) > 1 and not names[-1]:
             names = names[:-1]
@@ -159,13 +149,9 @@ class _Table:
         if not cells:
             return False
         if self._holds_values(0):
-            counting = all(cell.isdecimal() for cell in cells) and all(
-                int(a) < int(b) for a, b in pairwise(cells)
-            )
+            counting = all(cell.isdecimal() for cell in cells) and all(int(a) < int(b) for a, b in pairwise(cells))
             unclear = len(cells) >= TELLING_ROWS and counting and not self._are_distinct(1)
-            unclear |= (
-                self.of_alleles and len(cells) > 2 and self._are_distinct(0) and not self._are_distinct(1)
-            )
+            unclear |= self.of_alleles and len(cells) > 2 and self._are_distinct(0) and not self._are_distinct(1)
         elif self.of_alleles:
             return True
         elif len(set(cells)) < 0.9 * len(cells):
@@ -177,9 +163,7 @@ class _Table:
                 return True
             unclear = max(map(len, cells)) > 1
         if unclear:
-            cause = (
-                f"{column_label(self.header, 0)} may be ids or data: choose --id-column 1 or --id-column none"
-            )
+            cause = f"{column_label(self.header, 0)} may be ids or data: choose --id-column 1 or --id-column none"
             raise self.task.error(cause)
         return False
 
@@ -218,9 +202,7 @@ class _Table:
             if call := alleles.allele_of(cell):
                 return alleles.is_locus(name)
             calls.add(call)
-        return alleles.is_locus(name) and (
-            None not in calls or len(self.body) < 2 or alleles.UNKNOWN in calls
-        )
+        return alleles.is_locus(name) and (None not in calls or len(self.body) < 2 or alleles.UNKNOWN in calls)
 
     def _by_name(self, names: list[str], stored: list[str]) -> tuple[int | None, list[int], list[str]]:
         id_column = self.task.chosen_id_column(self.header, self.width)
@@ -240,9 +222,7 @@ class _Table:
             hint = " (if it has no header, say --no-header)" * (0 <= len(names) - len(stored) <= 1)
             both = f"it has {listing(names)}; the index has {listing(list(exact))}"
             raise self.task.error(f"shares no columns with the index: {both}{hint}", self.header)
-        spare = sorted(
-            set(range(self.width)) - set(found.values()) - self._chosen(self.task.options.ignore_columns)
-        )
+        spare = sorted(set(range(self.width)) - set(found.values()) - self._chosen(self.task.options.ignore_columns))
         if self.task.options.id_column is None:
             id_name = self.task.remembered.get("id_name")
             candidates = [column for column in spare if name_key(names[column]) == id_name]
@@ -252,11 +232,7 @@ class _Table:
         if len(found) < len(stored):
             self.task.notes.append(f"{len(stored) - len(found):,} of the index's columns absent, so unknown")
         positions = sorted(found)
-        return (
-            id_column,
-            [found[position] for position in positions],
-            [stored[position] for position in positions],
-        )
+        return (id_column, [found[position] for position in positions], [stored[position] for position in positions])
 
     def _by_position(self, n_positions: int) -> tuple[int | None, list[int]]:
         id_column = self.task.chosen_id_column(self.header, self.width)
@@ -279,9 +255,4 @@ def _are_years(cells: list[str]) -> bool:
     """Whether a row reads like "country, 2019, 2020, 2021": a word, and then numbers that count up."""
     first, *rest = cells
     counting = len(rest) > 2 and all(map(str.isdecimal, rest)) and max(map(len, rest)) < 10
-    return (
-        first.isalpha()
-        and len(first) > 1
-        and counting
-        and all(int(b) == int(a) + 1 for a, b in pairwise(rest))
-    )
+    return first.isalpha() and len(first) > 1 and counting and all(int(b) == int(a) + 1 for a, b in pairwise(rest))

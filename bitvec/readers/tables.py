@@ -43,13 +43,9 @@ class Table:
             is_text = np.full(len(self.layout.columns), bool(task.remembered["text"]))
         else:
             position_of = {name: position for position, name in enumerate(like.columns or ())}
-            is_text = np.asarray(like.text_columns)[
-                [position_of[name] for name in self.layout.names or ()] or ...
-            ]
+            is_text = np.asarray(like.text_columns)[[position_of[name] for name in self.layout.names or ()] or ...]
         # The positions that are read as numbers, and those that are read as text.
-        self._groups = {
-            text: found for text in (False, True) if (found := np.flatnonzero(is_text == text).tolist())
-        }
+        self._groups = {text: found for text in (False, True) if (found := np.flatnonzero(is_text == text).tolist())}
         self._met_words = False
 
     def decode(self, block: Block) -> list[Symbols]:
@@ -189,9 +185,7 @@ class Table:
         return {"kind": self._kind, "text": self._met_words or False not in self._groups, **settings}
 
 
-def _apply_marks(
-    meanings: list[Meaning], where: Callable[[list[bool]], Mask | None], faults: Faults
-) -> Mask | None:
+def _apply_marks(meanings: list[Meaning], where: Callable[[list[bool]], Mask | None], faults: Faults) -> Mask | None:
     """Report the cells that make no sense, and return the unknown ones. `where` finds the cells."""
     marked = {mark: where([meaning is mark for meaning in meanings]) for mark in Mark}
     faults.ask(marked[Mark.UNDECIDED])

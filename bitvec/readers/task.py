@@ -50,9 +50,7 @@ class Task:
                     return found[0]
         if str(choice).isdecimal() and 1 <= int(choice) <= width:
             return int(choice) - 1
-        raise self.error(
-            f"has no column {quote(str(choice))}; it has {listing(names) if names else width}", header
-        )
+        raise self.error(f"has no column {quote(str(choice))}; it has {listing(names) if names else width}", header)
 
     def chosen_id_column(self, header: Row | None, width: int) -> int | None:
         choice = self.options.id_column

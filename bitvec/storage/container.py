@@ -111,9 +111,7 @@ def _padded(arrays: Arrays) -> Arrays:
 
 
 def _header(description: str, arrays: Arrays) -> bytes:
-    entries: dict[str, Any] = {
-        "__metadata__": {"format": "bitvec", "version": str(VERSION), "model": description}
-    }
+    entries: dict[str, Any] = {"__metadata__": {"format": "bitvec", "version": str(VERSION), "model": description}}
     start = 0
     for name, array in arrays.items():
         offsets = [start, start + array.nbytes]

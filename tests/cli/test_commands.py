@@ -52,11 +52,7 @@ def test_hashes_and_reads(run):
     ]
     barcodes = Path("barcodes.txt").read_text().split()
     found = run("identify barcodes.txt reads.fastq --offset 4 --max-distance 1").rows[1:]
-    assert [row[:3] for row in found] == [
-        ["read1", barcodes[2], "0"],
-        ["read2", barcodes[7], "1"],
-        ["read3", "", ""],
-    ]
+    assert [row[:3] for row in found] == [["read1", barcodes[2], "0"], ["read2", barcodes[7], "1"], ["read3", "", ""]]
 
 
 @pytest.mark.parametrize(
@@ -152,9 +148,7 @@ def test_ids_stay_text_in_csv(run):
 
 def test_gzipped_output(run):
     run("cluster store.tsv --radius 4 -o out.tsv.gz")
-    assert (
-        gzip.decompress(Path("out.tsv.gz").read_bytes()).decode() == run("cluster store.tsv --radius 4").out
-    )
+    assert gzip.decompress(Path("out.tsv.gz").read_bytes()).decode() == run("cluster store.tsv --radius 4").out
 
 
 def test_skip_invalid(run):

@@ -25,9 +25,7 @@ def plain():
     def as_lists(read):
         patterns = read.patterns
         if isinstance(patterns, pd.DataFrame):
-            return [
-                [None if pd.isna(cell) else cell for cell in row] for row in patterns.astype(object).values
-            ]
+            return [[None if pd.isna(cell) else cell for cell in row] for row in patterns.astype(object).values]
         return patterns.tolist() if isinstance(patterns, np.ndarray) else patterns
 
     return as_lists

@@ -18,9 +18,7 @@ def npy(array):
     return file.getvalue()
 
 
-@pytest.mark.parametrize(
-    "array", [IMAGES, -IMAGES.astype(">i2"), np.asfortranarray(IMAGES), IMAGES * 1.0, IMAGES > 9]
-)
+@pytest.mark.parametrize("array", [IMAGES, -IMAGES.astype(">i2"), np.asfortranarray(IMAGES), IMAGES * 1.0, IMAGES > 9])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_npy(array, pack, write, monkeypatch):
     monkeypatch.setattr(arrays, "BLOCK_CELLS", 64)
@@ -29,9 +27,7 @@ def test_npy(array, pack, write, monkeypatch):
 
 @pytest.mark.parametrize(("code", "dtype"), [(8, "u1"), (11, ">i2"), (13, ">f4")])
 def test_idx(code, dtype, write):
-    content = (
-        bytes([0, 0, code, 3]) + np.array(IMAGES.shape, ">u4").tobytes() + IMAGES.astype(dtype).tobytes()
-    )
+    content = bytes([0, 0, code, 3]) + np.array(IMAGES.shape, ">u4").tobytes() + IMAGES.astype(dtype).tobytes()
     assert read(write(content)).patterns.tolist() == IMAGES.reshape(7, 6).tolist()
 
 
@@ -39,10 +35,7 @@ def test_arrays_of_other_kinds(write, plain):
     assert plain(read(write(npy([[1.0, np.nan], [0, 2]])))) == [[1, None], [0, 2]]
     assert plain(read(write(npy(["ACGT", "ttga"])))) == [b"ACGT", b"TTGA"]
     assert plain(read(write(npy([["a", "é"], ["", "b"]])))) == [["a", "é"], [None, "b"]]
-    assert (
-        read(write(npy(np.array([0x0405794952704D4A], np.uint64)))).patterns.tobytes().hex()
-        == "0405794952704d4a"
-    )
+    assert read(write(npy(np.array([0x0405794952704D4A], np.uint64)))).patterns.tobytes().hex() == "0405794952704d4a"
     packed = read(write(npy(np.array([[1, 0x80]], np.uint8))), kind="bits", length=9)
     assert (packed.settings["n_bits"], plain(packed)) == (9, [[1, 0x80]])
 

@@ -78,8 +78,7 @@ def test_offsets_outside_the_data_are_refused(offsets):
 
 
 @given(
-    st.lists(st.lists(st.text("a é", max_size=30), min_size=1, max_size=3), min_size=1, max_size=4),
-    st.integers(1, 3),
+    st.lists(st.lists(st.text("a é", max_size=30), min_size=1, max_size=3), min_size=1, max_size=4), st.integers(1, 3)
 )
 def test_splitting(rows, width):
     found = kernels.split("".join(",".join(row) + "\n" for row in rows).encode(), ord(","), width)

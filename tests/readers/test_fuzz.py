@@ -41,23 +41,7 @@ SEEDS = {
     "gzip": gzip.compress(b"ACGTAC\nACGTTA\n", mtime=0),
     "parquet": pd.DataFrame({"id": ["x", "y"], "a": [1, 2], "b": ["u", "v"]}).to_parquet(),
 }
-PIECES = [
-    b"\n",
-    b"\r",
-    b"\t",
-    b",",
-    b";",
-    b" ",
-    b'"',
-    b"#",
-    b"-",
-    b"0",
-    b"\0",
-    b"\xff",
-    b">",
-    b"@",
-    b"9" * 21,
-]
+PIECES = [b"\n", b"\r", b"\t", b",", b";", b" ", b'"', b"#", b"-", b"0", b"\0", b"\xff", b">", b"@", b"9" * 21]
 PIECES += [b"\n\n", b"=", b"e+19", b"\x1f", b"\xc2\xa0", b"\xc2\xb2", b"\xe2\x80\xa8", b"id"]
 
 
@@ -66,9 +50,7 @@ def mutated(content, rng):
     for _ in range(rng.choice([1, 1, 2, 3, 8])):
         at, length = rng.randrange(len(content) + 1), rng.choice([0, 1, 1, 2, 9, 40])
         copied = content[rng.randrange(len(content) + 1) :][:length]
-        content[at : at + length] = rng.choice(
-            [rng.choice(PIECES), rng.choice(PIECES), copied, rng.randbytes(1), b""]
-        )
+        content[at : at + length] = rng.choice([rng.choice(PIECES), rng.choice(PIECES), copied, rng.randbytes(1), b""])
     return bytes(content)
 
 

@@ -11,15 +11,7 @@ MD5 = "dc0a04880d1ad381ffd54ce9f6ad1e7a"
 def test_allele_calls(write, plain):
     missing = ["0", "-1", "-", "?", "_", "N", "NA", "None", "", "LNF", "PLNF", "PLOT3", "PLOT5", "LOTSC"]
     missing += ["NIPH", "NIPHEM", "ALM", "ASM", "PAMA"]
-    known = {
-        "INF-3215": 3215,
-        "INF-*8": 8,
-        "*8": 8,
-        "007": 7,
-        "12.0": 12,
-        "1.2E+01": 12,
-        "4294967295": 2**32 - 1,
-    }
+    known = {"INF-3215": 3215, "INF-*8": 8, "*8": 8, "007": 7, "12.0": 12, "1.2E+01": 12, "4294967295": 2**32 - 1}
     found = read(write("FILE\tg1\tg2\n" + "".join(f"s\t1\t{call}\n" for call in [*missing, *known])))
     assert [row[1] for row in plain(found)] == [0] * len(missing) + list(known.values())
 
@@ -79,11 +71,7 @@ def test_tables_that_numpy_pandas_and_r_write(write, plain, tmp_path):
     found = read(write(pd.DataFrame([[1, None, 3], [4, 5, 6]], index=["x", "y"]).to_csv()))
     assert (found.ids, plain(found)) == (["x", "y"], [[1, None, 3], [4, 5, 6]])
     found = read(write('"a" "b"\n"s1" 1 2\n"s2" 3 4\n'))
-    assert (found.ids, list(found.patterns.columns), plain(found)) == (
-        ["s1", "s2"],
-        ["a", "b"],
-        [[1, 2], [3, 4]],
-    )
+    assert (found.ids, list(found.patterns.columns), plain(found)) == (["s1", "s2"], ["a", "b"], [[1, 2], [3, 4]])
 
 
 def test_a_table_with_no_header_and_no_ids(write, plain):
@@ -108,9 +96,7 @@ def test_a_quoted_line_break_at_the_end_of_a_block(write, plain, small_blocks):
 @pytest.mark.parametrize("n_above", [1, 300])
 def test_a_cell_that_has_two_readings_stops(cell, n_above, write):
     path = write("id,a,b\n" + "x,1,2\n" * n_above + f"y,{cell},2\n")
-    with pytest.raises(
-        ReadError, match=f"line {n_above + 2}: has '{cell}' in column 'a'.*--as alleles.*--as table"
-    ):
+    with pytest.raises(ReadError, match=f"line {n_above + 2}: has '{cell}' in column 'a'.*--as alleles.*--as table"):
         read(path, skip_invalid=True)
     assert len(read(path, kind="table")) == len(read(path, kind="alleles")) == n_above + 1
 

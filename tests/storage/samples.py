@@ -24,9 +24,7 @@ def symbols(n_rows, n_columns, n_states):
 
 
 STATES, BITS = symbols(6, 24, 4), symbols(4, 48, 2)
-RECORDS = pd.DataFrame(
-    {"town": ["Oslo", "Köln", None, "Oslo"], "year": [1990, -5, 7, 1990], "sex": list("fmmf")}
-)
+RECORDS = pd.DataFrame({"town": ["Oslo", "Köln", None, "Oslo"], "year": [1990, -5, 7, 1990], "sex": list("fmmf")})
 READS = ["".join("ACGT"[base] for base in row) for row in symbols(9, 12, 4)]
 
 
@@ -41,15 +39,7 @@ def nearest(queries):
     def ask(index):
         found = index.search(queries, 3)
         status, near = index.identify(queries).status, index.within(queries, 2)
-        return [
-            found.rows,
-            found.ids,
-            found.distances,
-            found.compared,
-            status,
-            near.rows,
-            index.distances(queries),
-        ]
+        return [found.rows, found.ids, found.distances, found.compared, status, near.rows, index.distances(queries)]
 
     return ask
 

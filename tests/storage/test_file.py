@@ -99,12 +99,7 @@ def test_a_newer_version_is_named(path, monkeypatch):
 
 @pytest.mark.parametrize(
     "description",
-    [
-        *(f'{{"model":"{name}","state":1}}' for name in ("load", "os.system", "__class__")),
-        "[" * 10**5,
-        "7",
-        "{}",
-    ],
+    [*(f'{{"model":"{name}","state":1}}' for name in ("load", "os.system", "__class__")), "[" * 10**5, "7", "{}"],
     ids=range(6),
 )
 def test_a_file_can_name_nothing_but_a_model(description, path):
@@ -119,11 +114,7 @@ def test_a_link_and_permissions_are_kept(path):
     link.symlink_to(path)
     path.chmod(0o640)
     Holder(n=8).save(link)
-    assert (link.is_symlink(), path.stat().st_mode & 0o777, bitvec.load(path).state) == (
-        True,
-        0o640,
-        {"n": 8},
-    )
+    assert (link.is_symlink(), path.stat().st_mode & 0o777, bitvec.load(path).state) == (True, 0o640, {"n": 8})
 
 
 def test_a_full_disk_leaves_the_old_file(path, monkeypatch):

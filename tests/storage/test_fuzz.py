@@ -44,10 +44,7 @@ CODES = symbols(20_000, 8, 256)
 CASES = SAMPLES | {
     "many symbols": (lambda: changed_index(6000), SAMPLES["symbols"][1]),
     "many bits": (lambda: bitvec.Identifier.from_bits(CODES), nearest(CODES[:3] ^ 1)),
-    "many sequences": (
-        lambda: bitvec.Identifier((symbols(20_000, 12, 4) + 65).view("S12")[:, 0]),
-        nearest("ABCD" * 3),
-    ),
+    "many sequences": (lambda: bitvec.Identifier((symbols(20_000, 12, 4) + 65).view("S12")[:, 0]), nearest("ABCD" * 3)),
 }
 
 
@@ -72,14 +69,7 @@ def mutate_description(description, rng):
 def mutate_array(array, rng):
     if not array.size or not array.ndim or rng.random() < 0.25:
         array = np.atleast_1d(array)
-        reshaped = [
-            array[:-1],
-            array[..., :-1],
-            array[:0],
-            array.ravel(),
-            array[None],
-            np.concatenate([array] * 2),
-        ]
+        reshaped = [array[:-1], array[..., :-1], array[:0], array.ravel(), array[None], np.concatenate([array] * 2)]
         return rng.choice([*reshaped, array != 0, array.view(np.uint8)])
     changed = array.copy()
     content = changed.reshape(-1).view(np.uint8)

@@ -26,9 +26,7 @@ def test_round_trips(name, tmp_path):
         assert answers(name, copy) == expected
 
 
-@pytest.mark.parametrize(
-    "path", sorted(FIXTURES.glob("*/*.bv")), ids=lambda path: f"{path.parent.name}-{path.stem}"
-)
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.bv")), ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_kept_files_still_answer(path):
     assert answers(path.stem, bitvec.load(path)) == json.loads(path.with_suffix(".json").read_text())
 
