@@ -80,7 +80,7 @@ class Section(NamedTuple):
         if abs(table[2]).max() >= MAX_EXACT_INTEGER:
             for k, match in enumerate(DATA_LINE.finditer(self.text)):
                 word = match[1].split()[2].lstrip("+-")
-                if word.isdigit() and int(word) != float(word):
+                if word.isdigit() and int(word.lstrip("0") or 0) != float(word):
                     raise self.error(k, "has an integer that a double would round; scale the weights down")
         return table
 
@@ -166,14 +166,16 @@ def _parse(
     check_size(n)
     first, second, values = table = body.entries(1, n)
     _check_count("entries", n_entries, len(values))
-    # Biq Mac's QUBO files have the shape of graphs, but for their diagonal.
-    if (
-        not format
-        and found == "gset"
-        and kind in (None, "qubo")
-        and (named_sparse or (first == second).any())
-    ):
-        found = "biqmac"
+    # Biq Mac's QUBO files have the shape of graphs, but for their name and their diagonal.
+    if found == "gset" and not format and kind in (None, "qubo"):
+        if named_sparse:
+            found = "biqmac"
+        elif (first == second).any():
+            raise body.error(
+                int((first == second).argmax()),
+                "is a diagonal entry of a QUBO or a loop of a graph: say --as biqmac or --as gset "
+                "(format= in Python)",
+            )
     kind = kind or ("max_cut" if found == "gset" else "qubo")
     if found != "gset" and kind == "qubo":
         values[first != second] *= 2
@@ -182,9 +184,7 @@ def _parse(
     if repeated:
         same = (np.sort(table[:2], axis=0).T == sorted(repeated)).all(1)
         raise body.error(int(np.flatnonzero(same)[1]), "repeats a pair; each must be given once")
-    return _problem(
-        body, table, weights, kind, found == "orlib" if maximize is None else maximize, maximize
-    ), 1
+    return _problem(weights, kind, maximize, found == "orlib"), 1
 
 
 def _counts(section: Section, words: list[str], length: int, meaning: str) -> list[int]:
@@ -200,15 +200,11 @@ def _check_count(what: str, promised: int, held: int) -> None:
         raise ValueError(f"the header promises {promised:,} {what}, but the file holds {held:,}")
 
 
-def _problem(
-    body: Section, table: Floats, weights: Weights, kind: str, sense: bool, asked: bool | None
-) -> Problem:
-    if kind != "max_cut":
-        return Problem(kind, weights, maximize=sense)
-    loops = (table[0] == table[1]) & (table[2] != 0)
-    if loops.any():
-        raise body.error(int(loops.argmax()), "joins a node to itself, which no cut can part")
-    return Problem(kind, weights, maximize=asked is not False)
+def _problem(weights: Weights, kind: str, maximize: bool | None, usually: bool = False) -> Problem:
+    if kind == "max_cut":
+        # No cut parts a node from itself.
+        weights.diagonal[:], usually = 0, True
+    return Problem(kind, weights, maximize=usually if maximize is None else maximize)
 
 
 def _orlib_problem(whole: Section, number: int | None) -> Section:
@@ -231,10 +227,10 @@ def _qbsolv(whole: Section, kind: str, maximize: bool | None) -> Problem:
     meaning = "`p qubo`, a topology, and the numbers of variables, of diagonal entries and of couplers"
     n, n_diagonal, n_couplers = _counts(whole, words[3:] if words[:2] == ["p", "qubo"] else [], 3, meaning)
     check_size(n)
-    first, second, values = table = body.entries(0, n - 1)
+    first, second, values = body.entries(0, n - 1)
     _check_count("diagonal entries", n_diagonal, int((first == second).sum()))
     _check_count("couplers", n_couplers, int((first != second).sum()))
-    return _problem(body, table, from_pairs(first, second, values, n)[0], kind, bool(maximize), maximize)
+    return _problem(from_pairs(first, second, values, n)[0], kind, maximize)
 
 
 def _coo(whole: Section, kind: str | None, maximize: bool | None) -> Problem:
@@ -252,4 +248,4 @@ def _coo(whole: Section, kind: str | None, maximize: bool | None) -> Problem:
     weights = from_pairs(*ends.reshape(2, -1), table[2], len(labels))[0]
     if labels[-1] >= len(labels):
         weights = weights._replace(labels=labels.tolist())
-    return _problem(whole, table, weights, kind, bool(maximize), maximize)
+    return _problem(weights, kind, maximize)

@@ -319,7 +319,7 @@ class Search:
                     break
                 change += isa.annealing.recombine(couplings, spins, donor, STRONG)
         if sweeps * self.kernel.sweep_seconds > 3e-8 * n_entries:
-            change += isa.annealing.descend(couplings, spins, True, MAX_DESCENT_SWEEPS)
+            change += isa.annealing.descend(couplings, spins, MAX_DESCENT_SWEEPS)
         return self.entry(energy, change, spins)
 
     @cached_property
@@ -357,7 +357,7 @@ class Search:
         found = [spins for _, _, spins in entries]
         if self.stopped_by != "target":
             spins = as_spins(found[0]).copy()
-            change = isa.annealing.descend(problem._couplings, spins, True, MAX_DESCENT_SWEEPS)
+            change = isa.annealing.descend(problem._couplings, spins, MAX_DESCENT_SWEEPS)
             energy, polished = self.entry(entries[0][0], change, spins)
             if polished not in found:
                 found.insert(0, polished)

@@ -45,13 +45,12 @@ def real_array(name: str, values: Any) -> Floats:
         doubles = np.asarray(array, np.float64, order="C")
     except (TypeError, OverflowError) as error:
         raise TypeError(f"{name} must be real numbers that a double can hold: {error}") from None
-    if array.dtype.kind != "f" and array.itemsize == 8 and doubles.size:
-        if max(doubles.max(), -doubles.min()) >= MAX_EXACT_INTEGER:
-            for value in array[abs(doubles) >= MAX_EXACT_INTEGER].tolist():
-                if isinstance(value, int) and float(value) != value:
-                    raise ValueError(
-                        f"{name} has the integer {value}, which a double would round; scale it down"
-                    )
+    # A list that mixes integers and floats has been rounded already, so look at the list itself.
+    may_round = array is not values if array.dtype.kind == "f" else array.itemsize == 8
+    if may_round and doubles.size and max(doubles.max(), -doubles.min()) >= MAX_EXACT_INTEGER:
+        for value in np.asarray(values, object)[abs(doubles) >= MAX_EXACT_INTEGER]:
+            if isinstance(value, int | np.integer) and float(value) != int(value):
+                raise ValueError(f"{name} has the integer {value}, which a double would round; scale it down")
     return doubles
 
 
@@ -105,7 +104,7 @@ def _from_sparse(name: str, matrix: Any, summed: bool) -> Weights:
     entries = matrix.tocoo()
     first, second, values = entries.row, entries.col, real_array(name, entries.data)
     if not summed and values[first > second].any() and values[first < second].any():
-        rows = entries.tocsr()
+        rows = type(entries)((values, (first, second)), matrix.shape).tocsr()
         unequal = (rows != rows.T).nonzero()
         if not len(unequal[0]):
             upper = first <= second

@@ -44,8 +44,8 @@ cdef inline double flip(const Graph* graph, int8_t* spins, double* fields, Py_ss
     return 2 * spins[i] * fields[i]
 
 
-def descend(couplings, int8_t[::1] spins, bint pairs, Py_ssize_t max_sweeps):
-    """Flip spins, and with `pairs` coupled pairs too, while the energy falls. Returns its change.
+def descend(couplings, int8_t[::1] spins, Py_ssize_t max_sweeps):
+    """Flip spins, and coupled pairs, while the energy falls. Returns its change.
 
     A pair moves the one of a one-hot group without climbing the penalty between the two.
     """
@@ -64,7 +64,7 @@ def descend(couplings, int8_t[::1] spins, bint pairs, Py_ssize_t max_sweeps):
                 cost, rounding, partner = -spins[i] * fields[i], reach[i] * 2.0 ** -50, -1
                 least = min(cost, -rounding)
                 # The cheaper spin of a pair that gains costs less than their coupling.
-                if pairs and -rounding <= cost < largest[i]:
+                if -rounding <= cost < largest[i]:
                     for k in range(graph.starts[i], graph.starts[i + 1]):
                         j = graph.neighbours[k]
                         both = cost + spins[j] * (2 * graph.direction * graph.weights[k] * spins[i] - fields[j])
