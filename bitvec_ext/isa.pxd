@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "isa.h" nogil:
@@ -14,6 +14,8 @@ cdef extern from "isa.h" nogil:
     vec vec_majority(vec a, vec b, vec c)
     vec vec_or_xor(vec a, vec b, vec c)
     vec vec_popcount(vec v)
+    vec vec_rotate(vec v, unsigned bits)
+    vec vec_splat_byte(int8_t byte)
     unsigned vec_signs(vec v)
     bint vec_any(vec v)
 
@@ -26,6 +28,19 @@ cdef extern from "isa.h" nogil:
     void copy_padded(uint8_t* sixty_four, const void* source, int n)
     int select_marked(uint32_t* target, const uint32_t* sixty_four, uint64_t marks)
     void prefetch(const void* address)
+
+    # Like a vec, it takes C's logical operators as they are.
+    ctypedef uint64_t lanes
+    enum: LANES_BYTES
+
+    lanes lanes_load(const void* source)
+    void lanes_store(void* target, lanes v)
+    lanes lanes_splat(int64_t value, int size)
+    lanes lanes_add(lanes a, lanes b, int size)
+    lanes lanes_subtract(lanes a, lanes b, int size)
+    lanes lanes_multiply(lanes a, lanes b, int size)
+    lanes lanes_at_most(lanes a, lanes b, int size)
+    uint64_t lanes_signs(lanes v)
 
     bint cpu_has_avx2()
     bint cpu_has_avx512()

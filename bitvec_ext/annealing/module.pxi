@@ -13,11 +13,9 @@ from libc.stdint cimport (
 from libc.string cimport memcmp, memcpy, memset
 
 from bitvec_ext.isa cimport (
-    VEC_WORDS, bit_length, bytes_to_plane, lowest_bit, popcount, vec_popcount, vec_store, vec_xor3
-)
-from bitvec_ext.lanes cimport (
-    LANES_BYTES, lanes, lanes_add, lanes_at_most, lanes_load, lanes_multiply, lanes_signs, lanes_splat,
-    lanes_store, lanes_subtract, vec_rotate, vec_splat_byte
+    LANES_BYTES, VEC_WORDS, bit_length, bytes_to_plane, lanes, lanes_add, lanes_at_most, lanes_load, lanes_multiply,
+    lanes_signs, lanes_splat, lanes_store, lanes_subtract, lowest_bit, popcount, vec_popcount, vec_rotate,
+    vec_splat_byte, vec_store, vec_xor3
 )
 
 import numpy as np
