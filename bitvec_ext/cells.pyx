@@ -8,7 +8,6 @@ from libc.string cimport memcpy, memset
 import numpy as np
 
 cdef extern from *:
-    int __builtin_ctzll(uint64_t) nogil
     # A byte times this fills a word. Words of text are little-endian, as on every supported machine.
     const uint64_t EACH_BYTE "0x0101010101010101ULL"
 
@@ -109,6 +108,31 @@ cdef class Cells:
             built.append(Cell(cell.start + end, cell.length - end))
         return built.finish()
 
+    def first_words(self, bint marked):
+        """The first word of each cell; if `marked`, after its first byte, as in a FASTA or FASTQ header."""
+        cdef Builder built = Builder(self.size, self.n_bytes())
+        cdef Py_ssize_t row, start, end
+        cdef Cell cell
+        for row in range(self.size):
+            cell = cell_at(self, row)
+            start = marked and cell.length > 0
+            while start < cell.length and cell.start[start] <= 32:
+                start += 1
+            end = start
+            while end < cell.length and cell.start[end] > 32:
+                end += 1
+            built.append(Cell(cell.start + start, end - start))
+        return built.finish()
+
+    def initials(self):
+        """The first byte of each cell, or 0."""
+        cdef uint8_t[::1] initials = np.empty(self.size, np.uint8)
+        cdef Cell cell
+        for row in range(self.size):
+            cell = cell_at(self, row)
+            initials[row] = cell.start[0] if cell.length else 0
+        return np.asarray(initials)
+
     def take(self, const int64_t[::1] rows not None):
         """The cells of `rows`. A negative row gives an empty cell."""
         cdef Py_ssize_t i, total = 0
@@ -170,68 +194,6 @@ cdef class Columns:
 
     cdef inline Cell cell(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil:
         return cell_at(<Cells> <void *> self.addresses[column], row)
-
-
-def split(bytes text not None, uint8_t separator, Py_ssize_t width):
-    """The columns of lines that have no quoting, in place. None unless every line has `width` fields."""
-    cdef const uint8_t *data = text
-    cdef Py_ssize_t i, n_lines, n_bytes = len(text)
-    cdef bint regular
-    if width < 1 or not 0 < n_bytes < INT32_MAX or data[n_bytes - 1] != c"\n":
-        raise ValueError("only whole lines of at most 2 GB can be split")
-    n_lines = count_lines(data, n_bytes)
-    if n_lines > n_bytes // width:
-        return None
-    cdef int32_t[::1] offsets = np.empty(1 + n_lines * width + 64, np.int32)
-    with nogil:
-        offsets[0] = 0
-        regular = find_cells(data, n_bytes, separator, &offsets[1], n_lines * width)
-        for i in range(1, n_lines + 1):
-            regular = regular and data[offsets[i * width] - 1] == c"\n"
-    if not regular:
-        return None
-    cdef Cells column
-    columns, owners = [], (offsets, text)
-    for i in range(width):
-        column = Cells.__new__(Cells)
-        column.owners, column.offsets, column.data = owners, &offsets[i], data
-        column.size, column.stride, column.gap = n_lines, width, 1
-        columns.append(column)
-    return columns
-
-
-cdef Py_ssize_t count_lines(const uint8_t *data, Py_ssize_t n_bytes) noexcept nogil:
-    cdef Py_ssize_t start, i, total = 0
-    cdef uint8_t few  # Narrow, so that the compiler counts many bytes at once.
-    for start in range(0, n_bytes, 240):
-        few = 0
-        for i in range(min(240, n_bytes - start)):
-            few += data[start + i] == c"\n"
-        total += few
-    return total
-
-
-cdef bint find_cells(
-    const uint8_t *data, Py_ssize_t n_bytes, uint8_t separator, int32_t *out, Py_ssize_t n_cells
-) noexcept nogil:
-    """Write where the cell after each separator or newline starts, up to 64 too many. Are there `n_cells`?"""
-    cdef Py_ssize_t start, i, found = 0
-    cdef uint64_t marks[8]
-    cdef uint64_t ends
-    for start in range(0, n_bytes, 64):
-        memset(marks, 0, 64)
-        for i in range(min(64, n_bytes - start)):
-            (<uint8_t *> marks)[i] = (data[start + i] == c"\n") | (data[start + i] == separator)
-        ends = 0
-        for i in range(8):
-            ends |= marks[i] * 0x0102040810204080ULL >> 56 << 8 * i  # The low bit of each byte.
-        while ends:
-            out[found] = start + __builtin_ctzll(ends) + 1
-            found += 1
-            ends &= ends - 1
-        if found > n_cells:
-            break
-    return found == n_cells
 
 
 def blank_rows(columns):

@@ -9,8 +9,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Settings = dict[str, Any]
 """A command's values of the options here, by their names in Python."""
 
-COUNT = click.IntRange(0, 2**31 - 1)
-POSITIVE = click.IntRange(1, 2**31 - 1)
+COUNT = click.IntRange(0)
+POSITIVE = click.IntRange(1)
 
 
 def _together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:

@@ -1,6 +1,7 @@
 """The words of allele tables, as chewBBACA, EnteroBase, GrapeTree, PubMLST and their kin write them."""
 
 import re
+from functools import lru_cache
 
 from bitvec.readers.numbers import whole_number_of
 
@@ -12,6 +13,7 @@ HASH = re.compile(r"[0-9A-F]{16,128}")
 UNKNOWN = 0
 
 
+@lru_cache(4096)
 def allele_of(cell: str) -> int | str | None:
     """The allele's number or hash, UNKNOWN for a missing one, or None if the cell is no allele call."""
     cell = cell.upper()

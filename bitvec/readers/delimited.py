@@ -1,7 +1,7 @@
 """Text with one record a line: CSV, TSV and plain lists.
 
-A block with no quotes in it is simply cut at its separators, and pyarrow parses one with quotes. Neither can
-tell what is wrong where the lines are not all rows of one width. Such a block goes to the slower csv module.
+A block with no quotes in it is simply cut at its separators, and pyarrow parses one with quotes. That cannot tell
+which line is wrong, so a block with quotes whose lines are not all rows of one width goes to the slower csv module.
 """
 
 import csv
@@ -11,14 +11,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitvec.readers.dialect import Dialect
 from bitvec.readers.grid import MAX_COLUMNS, Block, Layout, Row, cells_of, sample_size
-from bitvec.readers.source import Lines, Text
-from bitvec_ext.cells import Cells, blank_rows, split
+from bitvec.readers.source import Lines, ReadError, Text
+from bitvec_ext.cells import Cells, blank_rows
+from bitvec_ext.cutting import count, split, squared
 
 COMMENT = re.compile(r"^#.*", re.MULTILINE)
 PREAMBLE = re.compile(r"(?:\s*(?:#[ #].*|#[^\t,;\n]*)\n(?=\s*#))*")
@@ -28,6 +30,16 @@ BLOCK_LINES = 256
 MAX_BLOCK_CHARACTERS = 1 << 25
 # Short rows are padded before they are skipped, which must not blow a small file up.
 MAX_PADDING_CELLS = 1 << 25
+
+
+class _Split(NamedTuple):
+    """The rows of a block that are not blank."""
+
+    columns: list[Cells]
+    """Those that the layout wants."""
+    line_numbers: NDArray[np.integer]
+    widths: NDArray[np.integer] | None
+    """The fields of each row, if some may be ragged."""
 
 
 class Delimited:
@@ -86,68 +98,54 @@ class Delimited:
         if layout.has_comments and "#" in lines.text:
             lines = lines._replace(text=COMMENT.sub("", lines.text))
         lines = Lines(self._dialect.tidied(lines.text), lines.first)
-        columns = self._split_regular(lines.text, n_fields)
-        if columns is not None and (self._dialect.fps or _are_blank(columns[layout.width :])):
-            filled = np.flatnonzero(~blank_rows(columns))
-            line_numbers, faults = lines.first + filled, dict[int, int]()
-            cells = [columns[column] for column in layout.wanted]
-            if len(filled) < len(columns[0]):
-                cells = [column.take(filled) for column in cells]
-        else:
-            cells, line_numbers, faults = self._split_irregular(lines, layout)
+        columns, line_numbers, widths = self._split_regular(lines, layout, n_fields) or (
+            self._split_quoted if self._dialect.has_quotes(lines.text) else self._split_ragged
+        )(lines, layout)
         if self._dialect.keyed:
-            cells = [column.without_keys() for column in cells]
-        ids = None if layout.id_column is None else cells.pop()
-        block = Block(cells, ids, lambda row: f"line {line_numbers[row]}")
-        if faults:
-            block.reject(
-                np.isin(np.arange(len(line_numbers)), list(faults)),
-                lambda row: f"has {faults[row]:,} field{'s' * (faults[row] != 1)}, not {layout.width:,}",
-            )
+            columns = [column.without_keys() for column in columns]
+        ids = None if layout.id_column is None else columns.pop()
+        block = Block(columns, ids, lambda row: f"line {line_numbers[row]}")
+        if widths is not None and not self._dialect.fps:
+            block.reject(widths != layout.width, lambda row: _raggedness(widths[row], layout))
         return block
 
-    def _split_regular(self, text: str, n_fields: int) -> list[Cells] | None:
-        if not self._dialect.has_quotes(text):
-            return split(text.encode(), ord(self._separator), n_fields)
-        # pyarrow would keep the quotes of a field that starts with a space, and overlook one left open.
-        if text.count('"') % 2 or (self._separator != " " and " " in text and ' "' in text):
+    def _split_regular(self, lines: Lines, layout: Layout, n_fields: int) -> _Split | None:
+        """None unless every line is one row of `n_fields` fields."""
+        if self._dialect.has_quotes(lines.text):
+            fields = _parsed_by_arrow(lines.text, self._separator, n_fields)
+        else:
+            fields = split(lines.text.encode(), ord(self._separator), n_fields)
+        if fields is None or not (self._dialect.fps or _are_blank(fields[layout.width :])):
             return None
-        import pyarrow as pa
-        from pyarrow import csv as arrow_csv
+        filled, columns = np.flatnonzero(~blank_rows(fields)), [fields[column] for column in layout.wanted]
+        if len(filled) < len(fields[0]):
+            columns = [column.take(filled) for column in columns]
+        return _Split(columns, lines.first + filled, None)
 
-        content, names = text.encode(), list(map(str, range(n_fields)))
-        try:
-            table = arrow_csv.read_csv(
-                pa.py_buffer(content),
-                arrow_csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
-                arrow_csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if table.num_rows != text.count("\n"):
-            return None
-        return [cells_of(column.chunk(0)) for column in table.columns]
+    def _split_ragged(self, lines: Lines, layout: Layout) -> _Split:
+        separator = ord(self._separator)
+        square, widths = squared(lines.text.encode(), separator, layout.width, MAX_PADDING_CELLS)
+        filled = np.flatnonzero(widths)
+        if square is None:
+            raise self._too_ragged(lines.first + filled, widths[filled], layout)
+        fields = (square and split(square, separator, layout.width)) or [Cells.from_list([])] * layout.width
+        return _Split([fields[column] for column in layout.wanted], lines.first + filled, widths[filled])
 
-    def _split_irregular(self, lines: Lines, layout: Layout) -> tuple[list[Cells], NDArray[np.int64], dict[int, int]]:
-        """The wanted columns, each row's line, and the number of fields of each ragged row."""
-        width = layout.width
-        fields: list[str] = []
-        line_numbers: list[int] = []
-        faults = {}
+    def _split_quoted(self, lines: Lines, layout: Layout) -> _Split:
+        width, fields, line_numbers, widths = layout.width, list[str](), list[int](), list[int]()
         for line, cells in self._rows(lines):
-            if len(cells) != width:
-                if not self._dialect.fps and (len(cells) < width or "".join(cells[width:]).strip()):
-                    faults[len(line_numbers)] = len(cells)
-                    if len(faults) * width > MAX_PADDING_CELLS:
-                        row, n_fields = next(iter(faults.items()))
-                        cause = f"has {n_fields:,} fields, not {width:,}, and too many rows are like it"
-                        raise self._source.error(cause, f"line {line_numbers[row]}")
-                cells = (cells + [""] * width)[:width]
-            fields += cells
             line_numbers.append(line)
+            widths.append(len(cells) if "".join(cells[width:]).strip() else min(len(cells), width))
+            fields += cells[:width] + [""] * (width - len(cells))
+            if len(fields) > len(lines.text) + MAX_PADDING_CELLS:
+                raise self._too_ragged(np.array(line_numbers), np.array(widths), layout)
         columns = [Cells.from_list(fields[column::width]) for column in layout.wanted]
-        return columns, np.array(line_numbers, np.int64), faults
+        return _Split(columns, np.array(line_numbers), np.array(widths))
+
+    def _too_ragged(self, line_numbers: NDArray[np.integer], widths: NDArray[np.integer], layout: Layout) -> ReadError:
+        row = (widths != layout.width).argmax()
+        cause = f"{_raggedness(widths[row], layout)}, and too many rows are like it"
+        return self._source.error(cause, f"line {line_numbers[row]}")
 
     def _rows(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
         """Each row that is not blank, with the number of its first line."""
@@ -173,6 +171,30 @@ class Delimited:
             raise self._source.error(cause, f"line {lines.first + start}") from None
 
 
+def _parsed_by_arrow(text: str, separator: str, n_fields: int) -> list[Cells] | None:
+    # pyarrow would keep the quotes of a field that starts with a space, and overlook one left open.
+    if count(text, '"') % 2 or (separator != " " and " " in text and ' "' in text):
+        return None
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    content, names = text.encode(), list(map(str, range(n_fields)))
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(content),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(content) + 1, column_names=names),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [cells_of(column.chunk(0)) for column in table.columns] if table.num_rows == count(text, "\n") else None
+
+
+def _raggedness(n_fields: int, layout: Layout) -> str:
+    return f"has {n_fields:,} field{'' if n_fields == 1 else 's'}, not {layout.width:,}"
+
+
 def _are_blank(columns: list[Cells]) -> bool:
     return not columns or bool(blank_rows(columns).all())
 
@@ -180,7 +202,7 @@ def _are_blank(columns: list[Cells]) -> bool:
 def _whole_records(text: str) -> int:
     """The length of the whole lines of `text`, less the last few if they end inside quotes."""
     end = whole = text.rfind("\n") + 1
-    n_quotes = text.count('"', 0, end) if '"' in text else 0
+    n_quotes = count(text, '"') - text.count('"', end) if '"' in text else 0
     while n_quotes % 2 and whole - end < csv.field_size_limit():
         start = text.rfind("\n", 0, end - 1) + 1
         n_quotes -= text.count('"', start, end)

@@ -136,12 +136,12 @@ def _telling_kind(task: Task, rows: list[Row], filled: list[int]) -> str | None:
 
 def _are_hashed_alleles(rows: list[Row], columns: list[int]) -> bool:
     """Several columns of one sort of hash, or hashes among allele numbers."""
-    cells = {cell for column in columns for cell in column_cells(rows[:8], column)}
-    calls = [alleles.allele_of(cell) for cell in cells]
+    calls = [alleles.allele_of(cell) for column in columns for cell in column_cells(rows[:8], column)]
     lengths = {len(call) for call in calls if isinstance(call, str)}
     numbered = any(isinstance(call, int) and call != alleles.UNKNOWN for call in calls)
     several = len(columns) > 1 and len(lengths) == 1 and (len(columns) > 2 or lengths <= {32, 40})
-    return bool(lengths) and None not in calls and (several or (numbered and min(lengths) >= 32))
+    # A stray word is then reported, where in a general table it would turn each missing allele into a value.
+    return bool(lengths) and calls.count(None) <= len(calls) / 10 and (several or (numbered and min(lengths) >= 32))
 
 
 def _table_kind(task: Task, rows: list[Row]) -> str:

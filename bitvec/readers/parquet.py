@@ -23,7 +23,9 @@ class Parquet:
         with self._naming_faults():
             # The table of contents is at the end, so a stream has to be read whole.
             seekable = source.is_regular and not source.is_compressed
-            self._file = parquet.ParquetFile(source.name if seekable else pa.py_buffer(source.stream.read()))
+            content = source.name if seekable else pa.py_buffer(source.stream.read())
+            # Read a page at a time, rather than a row group, which may be the whole file.
+            self._file = parquet.ParquetFile(content, buffer_size=1 << 14, pre_buffer=False)
             schema = self._file.schema_arrow
             # A DataFrame's index is stored last. It is shown first and unnamed, as in a CSV file.
             index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
@@ -38,7 +40,8 @@ class Parquet:
         names = [self._names[column] for column in layout.wanted]
         start = 0
         with self._naming_faults():
-            n_rows = max(1024, BLOCK_CELLS // max(len(names), 32))
+            # No power of two, at which the columns would evict each other from the cache as they become rows.
+            n_rows = max(1024, BLOCK_CELLS // max(len(names), 32)) | 8
             for batch in self._file.iter_batches(n_rows, columns=list(dict.fromkeys(names)), use_threads=False):
                 yield partial(self._parse, [batch.column(name) for name in names], layout, start)
                 start += batch.num_rows

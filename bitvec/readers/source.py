@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, NamedTuple
 from xopen import xopen
 
 from bitvec.storage.atomic import FilePath
+from bitvec_ext.cutting import count
 
 START_BYTES = 1 << 16
 BLOCK_CHARACTERS = 1 << 21
@@ -111,7 +112,7 @@ class Text:
                 text, pending = pending.removesuffix("\n") + "\n", ""
             if text:
                 yield self._lines(text, line)
-                line += text.count("\n")
+                line += count(text, "\n")
             elif len(pending) > MAX_RECORD_CHARACTERS:
                 cause = f"a record is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters"
                 raise self.source.error(cause, f"line {line}")

@@ -178,7 +178,8 @@ class Table:
         if self._task.grid.header is False:
             return shape
         missing = ", ".join(["blank", *(quote(word) for word in self._missing if word)])
-        return f"{shape} (missing: {missing}; letter case {'ignored' if self._ignore_case else 'counts'})"
+        case = "letter case ignored" if self._ignore_case else "letter case counts without --ignore-case"
+        return f"{shape} (missing: {missing}; {case})"
 
     def settings(self) -> dict[str, Any]:
         settings = {"missing": self._missing, "ignore_case": self._ignore_case}

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bitvec_ext import cells as kernels
+from bitvec_ext import cutting
 from bitvec_ext.cells import Cells
 from bitvec_ext.lines import join_rows
 
@@ -59,6 +60,11 @@ def test_gathering_and_taking(rows):
     assert table[0].take(np.arange(-1, len(rows))).tolist() == ["", *flat[::2]]
     values = [re.sub("^[A-Za-z_]+=", "", text).strip(SPACES) for text in flat[::2]]
     assert table[0].without_keys().tolist() == values
+    contents = [text.encode() for text in flat[::2]]
+    assert table[0].initials().tolist() == [content[0] if content else 0 for content in contents]
+    words = [[*content.split(), b""][0].decode() for content in contents]
+    assert table[0].first_words(False).tolist() == words
+    assert Cells.from_list([">" + row[0] for row in rows]).first_words(True).tolist() == words
 
 
 @given(st.lists(st.tuples(st.text('a=+-@1,;"\t\n é', max_size=5), st.integers(-1, 2**63 - 1))), st.booleans())
@@ -81,8 +87,29 @@ def test_offsets_outside_the_data_are_refused(offsets):
     st.lists(st.lists(st.text("a é", max_size=30), min_size=1, max_size=3), min_size=1, max_size=4), st.integers(1, 3)
 )
 def test_splitting(rows, width):
-    found = kernels.split("".join(",".join(row) + "\n" for row in rows).encode(), ord(","), width)
+    found = cutting.split("".join(",".join(row) + "\n" for row in rows).encode(), ord(","), width)
     if any(len(row) != width for row in rows):
         assert found is None
     else:
         assert [list(column) for column in found] == [[row[j].strip() for row in rows] for j in range(width)]
+
+
+@given(st.lists(st.lists(st.text("a é", max_size=2), min_size=1, max_size=4), min_size=1), st.integers(1, 3))
+def test_squaring(rows, width):
+    text = "".join(",".join(row) + "\n" for row in rows).encode()
+    filled = [row for row in rows if "".join(row).strip()]
+    padding = sum(max(0, width - len(row)) for row in filled)
+    square, widths = cutting.squared(text, ord(","), width, padding)
+    assert square.decode() == "".join(",".join((row + [""] * width)[:width]) + "\n" for row in filled)
+    counts = [len(row) if "".join(row[width:]).strip() else min(len(row), width) for row in rows]
+    assert widths.tolist() == [count * (row in filled) for count, row in zip(counts, rows, strict=True)]
+    assert cutting.squared(text, ord(","), width, padding - 1)[0] is None
+
+
+@given(st.lists(st.text("a,é", max_size=90), min_size=1, max_size=8), st.integers(1, 4))
+def test_records_of_several_lines(lines, height):
+    text = "\n".join(lines) + "\n"
+    found = cutting.split_records(text.encode(), height)
+    expected = None if len(lines) % height else [lines[j::height] for j in range(height)]
+    assert (found and list(map(list, found))) == expected
+    assert cutting.count(text, "a") == text.count("a")

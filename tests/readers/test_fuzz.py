@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bitvec.readers import KINDS, ReadError, read, source
+from bitvec.readers import KINDS, ReadError, delimited, fastx, read, source
 
 N_CASES = 60 * int(os.environ.get("BITVEC_FUZZ", "1"))
 
@@ -70,6 +70,31 @@ def test_mutated_files(name, write):
             assert like is None or len(like.distances(found.patterns)) == len(found)
             n_read += 1
     assert n_read or name == "gzip"
+
+
+@pytest.mark.parametrize("seed", [">a x\nACGT\n> é\nACGA\n>c\nTTTT\n".encode(), SEEDS["fastq"] * 2])
+def test_reads_cut_in_place_are_those_of_dnaio(seed, write, monkeypatch):
+    def outcome(content):
+        with suppress(ReadError):
+            found = read(write(content), kind="sequences", threads=1)
+            return found.ids, found.patterns.tolist()
+
+    rng = random.Random(seed)
+    files = [seed, *(mutated(seed, rng) for _ in range(N_CASES))]
+    cut = list(map(outcome, files))
+    monkeypatch.setattr(fastx, "split_records", lambda text, height: None)
+    for content, found in zip(files, cut, strict=True):
+        # Stray spaces and control characters around a line stop only dnaio.
+        assert outcome(content) in (found, None)
+    assert outcome(seed) == cut[0] is not None
+
+
+def test_short_rows_cannot_blow_a_file_up(write, monkeypatch):
+    monkeypatch.setattr(delimited, "MAX_PADDING_CELLS", 100)
+    for short in ("s\n", '"s"\n'):
+        path = write("FILE,a,b,c,d,e,f,g,h\n" + "s,1,2,3,4,5,6,7,8\n" * 300 + short * 2000)
+        with pytest.raises(ReadError, match="line 302: has 1 field, not 9, and too many rows"):
+            read(path, skip_invalid=True)
 
 
 def test_a_record_past_the_limit_is_refused_unread(write, monkeypatch):

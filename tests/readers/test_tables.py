@@ -161,3 +161,9 @@ def test_queries_for_an_index_that_was_built_in_python(write):
     index = bitvec.Identifier(pd.DataFrame({"n": [0, 7], "t": ["7", "b"]}))
     queries = read(write("sample_id,t,n\nq,7,0\nr,007,7.0\ns,b,seven\n"), index)
     assert index.distances(queries.patterns).tolist() == [[0, 2], [2, 1], [2, 1]]
+
+
+def test_a_stray_word_among_hashed_alleles_is_named(write):
+    rows = [f"s{i}\t{'ab' * 16}\t{'cd' * 16}\t{'ef' * 16}" for i in range(5)]
+    with pytest.raises(ReadError, match="line 7: 'redo' in column 'c' is not an allele"):
+        read(write("\n".join(["id\ta\tb\tc", *rows, f"s5\t0\t{'cd' * 16}\tredo"])))
