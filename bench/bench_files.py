@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 
 import bitvec
+from bench.file_cases import BASES, FILES, evolved_alleles, write_alleles
 from bench.timing import best_seconds, format_ratio, format_seconds
 from bitvec.engine.memory import format_bytes
 from bitvec.readers import read
 from bitvec_ext.cells import Cells
 from bitvec_ext.lines import join_rows
 
-BASES = np.frombuffer(b"ACGT", np.uint8)
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.
 MEASURED = """
 import resource, subprocess, sys
@@ -38,33 +38,6 @@ def seconds_and_peak(*arguments):
     line = [sys.executable, "-c", MEASURED, sys.executable, "-m", "bitvec", *map(str, arguments)]
     peak = int(subprocess.check_output(line))
     return perf_counter() - began, peak
-
-
-def hex_cells(packed):
-    return Cells.from_letters(np.frombuffer(packed.tobytes().hex().encode(), np.uint8).reshape(len(packed), -1))
-
-
-def evolved_alleles(n_isolates, n_loci, rng):
-    """Most isolates descend from an earlier one, near or far. Each change is a new allele; 1% are missing."""
-    table, n_alleles = np.empty((n_isolates, n_loci), np.uint16), np.full(n_loci, 40, np.uint16)
-    for row in range(n_isolates):
-        if row == 0 or rng.random() < 0.004:
-            table[row] = rng.integers(1, 41, n_loci)
-            continue
-        table[row] = table[rng.integers(row)]
-        loci = rng.choice(n_loci, min(n_loci, rng.geometric(0.2 if rng.random() < 0.7 else 0.015)), replace=False)
-        n_alleles[loci] += 1
-        table[row, loci] = n_alleles[loci]
-    table.reshape(-1)[rng.integers(0, table.size, table.size // 100)] = 0
-    return table
-
-
-def write_alleles(path, table):
-    with open(path, "wb") as file:
-        file.write("\t".join(["FILE", *(f"locus{j}" for j in range(table.shape[1]))]).encode() + b"\n")
-        for start in range(0, len(table), 1000):
-            rows = table[start : start + 1000].astype(np.int64)
-            file.write(join_rows([Cells.from_list([f"s{start + i}" for i in range(len(rows))]), rows], False))
 
 
 def test_public_files_read_correctly(data):
@@ -159,42 +132,30 @@ def test_save_and_load(report, tmp_path):
         )
 
 
-@pytest.mark.parametrize("kind", ["hashes", "alleles", "records", "reads"])
-def test_readers(kind, race, tmp_path):
-    """Each peer is the usual way to get the same patterns."""
-    import dnaio
+@pytest.mark.parametrize("size", ["small", "large"])
+@pytest.mark.parametrize("kind", FILES)
+def test_readers(kind, size, race, tmp_path):
+    write, n_rows, noun = FILES[kind]
+    path, n_rows = tmp_path / "input", n_rows if size == "large" else n_rows // 200
+    peers = {name: (peer, 1) for name, peer in write(path, n_rows, np.random.default_rng(3)).items()}
+    race(f"read {n_rows:,} {noun}", (lambda: read(path, threads=1), 1), peers, rounds=2 if size == "large" else 5)
 
-    rng, path = np.random.default_rng(3), tmp_path / "input.txt"
-    if kind == "hashes":
-        path.write_bytes(join_rows([hex_cells(rng.integers(0, 256, (1_000_000, 32), np.uint8))], False))
-        work, name = "1M hex hashes", "bytes.fromhex by line"
 
-        def peer():
-            with open(path) as lines:
-                return b"".join(bytes.fromhex(line) for line in lines)
-    elif kind == "alleles":
-        write_alleles(path, evolved_alleles(3_000, 3_000, rng))
-        path.write_bytes(path.read_bytes().replace(b"\t0", b"\tLNF").replace(b"\t4", b"\tINF-4"))
-        work, name = "3,000 x 3,000 chewBBACA calls", "pandas.read_csv, then replace"
-
-        def peer():
-            frame = pd.read_csv(path, sep="\t", index_col=0, dtype=str)
-            return frame.apply(lambda calls: calls.str.removeprefix("INF-").replace("LNF", "0").astype("uint32"))
-    elif kind == "records":
-        words = np.array([f"word{number}" for number in range(50_000)], object)
-        columns = {f"field{j}": words[rng.zipf(1.3, 500_000) % 3 ** (j + 1) % len(words)] for j in range(10)}
-        pd.DataFrame(columns).to_csv(path, index_label="id")
-        work, name = "500,000 records of 10 words", "pandas.read_csv, as categories"
-
-        def peer():
-            return pd.read_csv(path, dtype=dict.fromkeys(columns, "category") | {"id": str})
-    else:
-        reads = Cells.from_letters(BASES[rng.integers(0, 4, (1_000_000, 28))]).tolist()
-        path.write_text("".join(f"@read{i} 1:N:0\n{bases}\n+\n{'F' * 28}\n" for i, bases in enumerate(reads)))
-        work, name = "1M FASTQ reads", "dnaio, into lists"
-
-        def peer():
-            with dnaio.open(path) as records:
-                return [(record.id, record.sequence) for record in records]
-
-    race(f"read {work}", (lambda: read(path), 1), {name: (peer, 1)}, rounds=2)
+@pytest.mark.parametrize("n_isolates", [100, 10_000])
+def test_commands(n_isolates, report, tmp_path):
+    table = evolved_alleles(n_isolates + 100, 2_000, np.random.default_rng(4))
+    stored, new, store = tmp_path / "stored.tsv", tmp_path / "new.tsv", tmp_path / "store.bv"
+    write_alleles(stored, table[100:])
+    write_alleles(new, table[:100])
+    for line in (
+        ("index", stored, "-o", store),
+        ("identify", store, new, "--max-distance", 10),
+        ("search", store, new, "-k", 10),
+        ("distances", store, new),
+        ("cluster", store, "--radius", 10),
+        ("info", store),
+        ("add", store, new),
+        ("remove", store, "s0"),
+    ):
+        seconds, peak = seconds_and_peak(*line)
+        report(f"bitvec {line[0]}, {n_isolates:,} x 2,000 (peak {format_bytes(peak)})", format_seconds(seconds))

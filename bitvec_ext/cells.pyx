@@ -3,7 +3,7 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -17,10 +17,6 @@ cdef enum:
 NUMBER, BLANK, OTHER = IS_NUMBER, IS_BLANK, IS_OTHER
 
 cdef uint64_t[17] LEAST_OF_LENGTH = [0, 0] + [10 ** int(_zeros) for _zeros in range(1, 16)]
-cdef uint8_t HEX_VALUES[256]
-memset(HEX_VALUES, 16, 256)
-for _digit in "0123456789abcdefABCDEF":
-    HEX_VALUES[ord(_digit)] = int(_digit, 16)
 
 
 @cython.final
@@ -292,27 +288,39 @@ def gather(columns, const uint8_t[:, ::1] chosen=None):
     return built.finish()
 
 
+cdef inline uint8_t hex_value(uint8_t digit) noexcept nogil:
+    """Above 15 for what is no hex digit. It is arithmetic, not a table, so that loops over it become vectors."""
+    cdef uint8_t decimal = digit - c"0", letter = (digit | 32) - c"a"
+    return decimal if decimal < 10 else letter + 10 if letter < 6 else 16
+
+
+cdef inline bint pack_hex(const uint8_t *digits, Py_ssize_t n_digits, uint8_t *packed) noexcept nogil:
+    cdef uint8_t high, low, seen = 0
+    cdef Py_ssize_t i
+    for i in range(n_digits >> 1):
+        high = hex_value(digits[2 * i])
+        low = hex_value(digits[2 * i + 1])
+        packed[i] = high << 4 | low
+        seen |= high | low
+    if n_digits & 1:
+        high = hex_value(digits[n_digits - 1])
+        packed[n_digits >> 1] = high << 4
+        seen |= high
+    return seen < 16
+
+
 def read_hex(Cells cells not None, Py_ssize_t n_digits):
     """The bytes of each cell, and whether it is `n_digits` hex digits, after an optional 0x."""
     cdef uint8_t[:, ::1] packed = np.zeros((cells.size, (n_digits + 1) // 2), np.uint8)
     cdef uint8_t[::1] valid = np.zeros(cells.size, np.uint8)
-    cdef Py_ssize_t row, i
-    cdef uint8_t high, low, seen
+    cdef Py_ssize_t row
     cdef Cell cell
     with nogil:
         for row in range(cells.size):
             cell = cell_at(cells, row)
             if cell.length > 2 and cell.start[0] == c"0" and cell.start[1] | 32 == c"x":
                 cell = Cell(cell.start + 2, cell.length - 2)
-            if cell.length != n_digits:
-                continue
-            seen = 0
-            for i in range(0, n_digits, 2):
-                high = HEX_VALUES[cell.start[i]]
-                low = HEX_VALUES[cell.start[i + 1]] if i + 1 < n_digits else 0
-                packed[row, i >> 1] = high << 4 | low
-                seen |= high | low
-            valid[row] = seen < 16
+            valid[row] = cell.length == n_digits and pack_hex(cell.start, n_digits, &packed[row, 0])
     return np.asarray(packed), np.asarray(valid).view(bool)
 
 

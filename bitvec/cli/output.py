@@ -58,7 +58,8 @@ def _contiguous(field: Field) -> Cells | NDArray[np.int64]:
 
 def id_texts(ids: Any) -> list[str]:
     """An index's ids, which are blank where masked."""
-    return ["" if name is None else str(name) for name in ids.tolist()]
+    texts = np.ma.getdata(ids) if ids.dtype == object else np.ma.getdata(ids).astype(str)
+    return list(np.where(np.ma.getmaskarray(ids), "", texts).tolist())
 
 
 def id_field(ids: Any) -> Field:

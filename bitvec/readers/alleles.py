@@ -1,7 +1,6 @@
 """The words of allele tables, as chewBBACA, EnteroBase, GrapeTree, PubMLST and their kin write them."""
 
 import re
-from functools import lru_cache
 
 from bitvec.readers.numbers import whole_number_of
 
@@ -13,9 +12,10 @@ HASH = re.compile(r"[0-9A-F]{16,128}")
 UNKNOWN = 0
 
 
-@lru_cache(4096)
 def allele_of(cell: str) -> int | str | None:
     """The allele's number or hash, UNKNOWN for a missing one, or None if the cell is no allele call."""
+    if len(cell) < 20 and cell.isdigit() and cell.isascii():
+        return int(cell)
     cell = cell.upper()
     if cell in MISSING:
         return UNKNOWN

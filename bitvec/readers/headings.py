@@ -35,7 +35,7 @@ def column_cells(rows: Sequence[Row], column: int) -> list[str]:
 
 
 def mostly(cells: Sequence[str], test: Callable[[str], object], share: float = 0.5) -> bool:
-    return bool(cells) and sum(bool(test(cell)) for cell in cells) >= share * len(cells)
+    return bool(cells) and len(list(filter(test, cells))) >= share * len(cells)
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -68,10 +68,9 @@ def header_vote(row: Row, below: Sequence[Row], is_value: Callable[[str], bool] 
     """True if `row` stands out from its columns, False if it is like them, None if that is not clear."""
     unlike = alike = 0
     for column, cell in enumerate(row.cells[:VOTING_COLUMNS]):
-        cells = column_cells(below, column)
         if not cell:
             continue
-        if is_value(cell) or cell in cells:
+        if is_value(cell) or cell in (cells := column_cells(below, column)):
             alike += 1
         elif mostly(cells, is_value, 0.8) or 0 < 2 * len(set(cells)) <= len(cells):
             unlike += 1

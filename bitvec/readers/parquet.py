@@ -33,7 +33,7 @@ class Parquet:
             self.sample = [Row(0, ["" if name in index[:1] else name.strip() for name in self._names])]
             batch = next(self._file.iter_batches(sample_size(len(self._names)), use_threads=False), None)
             if batch is not None:
-                columns = [list(_text(batch.column(name))) for name in self._names]
+                columns = [_sampled(batch.column(name)) for name in self._names]
                 self.sample += [Row(1, list(cells)) for cells in zip(*columns, strict=True)]
 
     def blocks(self, layout: Layout) -> Iterator[Callable[[], Block]]:
@@ -78,6 +78,13 @@ def _numbers(columns: list[Any]) -> Any:
         return values
     nulls = np.stack([column.is_null().to_numpy(zero_copy_only=False) for column in columns])
     return np.ma.MaskedArray(values, nulls.T)
+
+
+def _sampled(column: Any) -> list[str]:
+    """Lists and raw bytes are no fault until their column is asked for."""
+    with suppress(ValueError, pa.ArrowException):
+        return _text(column).tolist()
+    return ["[...]"] * len(column)
 
 
 def _text(column: Any) -> Cells:

@@ -9,7 +9,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from xopen import xopen
 
@@ -41,11 +41,11 @@ class Source:
         self.file: BinaryIO = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
         self.is_regular = path != "-" and stat.S_ISREG(os.fstat(self.file.fileno()).st_mode)
         # Through a nameless stream, xopen goes by the content, so that a misnamed file is read too.
-        compressed = io.BufferedReader(_Stream(self.file.read), START_BYTES)
+        compressed = io.BufferedReader(_Stream(cast(io.BufferedReader, self.file).readinto), START_BYTES)
         with self._naming_faults():
             self._plain = stack.enter_context(xopen(compressed, "rb", threads=0))
         self.is_compressed = self._plain is not compressed
-        self.stream = io.BufferedReader(_Stream(self._read), START_BYTES)
+        self.stream = io.BufferedReader(_Stream(self._read_into), START_BYTES)
         self.start = self.stream.peek(START_BYTES)
         self.block_characters = BLOCK_CHARACTERS
 
@@ -56,9 +56,9 @@ class Source:
         """The bytes read and in all, of a regular file."""
         return self.file.tell(), os.fstat(self.file.fileno()).st_size
 
-    def _read(self, size: int) -> bytes:
+    def _read_into(self, buffer: Any) -> int:
         with self._naming_faults():
-            return self._plain.read(size)
+            return cast(io.BufferedReader, self._plain).readinto(buffer)
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
@@ -71,16 +71,14 @@ class Source:
 
 
 class _Stream(io.RawIOBase):
-    def __init__(self, read: Callable[[int], bytes]) -> None:
-        self._read = read
+    def __init__(self, read_into: Callable[[Any], int]) -> None:
+        self._read_into = read_into
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        content = self._read(len(buffer))
-        buffer[: len(content)] = content
-        return len(content)
+        return self._read_into(buffer)
 
 
 class Text:

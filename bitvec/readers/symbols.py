@@ -65,7 +65,7 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     lowest = int(values.min(initial=0)) if values.dtype.kind == "i" else 0
     highest = int(values.max(initial=0))
     dtype = np.min_scalar_type(min(lowest, -highest - 1) if lowest else highest)
-    return values.astype(dtype, copy=False)
+    return values.view(dtype) if dtype.itemsize == values.itemsize else values.astype(dtype)
 
 
 class Pile:

@@ -198,7 +198,7 @@ class _Table:
             return True
         # A column of text with no allele in it describes the isolate.
         calls = set()
-        for cell in column_cells(self.body, column):
+        for cell in (row.cells[column] for row in self.body if column < len(row.cells) and row.cells[column]):
             if call := alleles.allele_of(cell):
                 return alleles.is_locus(name)
             calls.add(call)

@@ -73,3 +73,11 @@ def test_parquet_reads_as_its_csv_does(frame, pack, write, plain):
     expected = read(write(frame.to_csv(index=not isinstance(frame.index, pd.RangeIndex)), "table.csv"))
     found = read(write(pack(frame.to_parquet())))
     assert (found.kind, found.ids, plain(found)) == (expected.kind, expected.ids, plain(expected))
+
+
+def test_a_parquet_column_of_lists_can_be_left_out(write, plain):
+    frame = pd.DataFrame({"id": ["x", "y"], "a": ["u", "v"], "b": ["w", "w"], "vector": [[1.0], [2.0]]})
+    path = write(frame.to_parquet())
+    assert plain(read(path, ignore_columns=["vector"])) == [["u", "w"], ["v", "w"]]
+    with pytest.raises(ReadError, match="a column holds list"):
+        read(path)

@@ -32,8 +32,9 @@ def test_numbers(column):
             assert (form, value) == (kernels.OTHER if text else kernels.BLANK, 0)
 
 
-@given(columns, st.integers(1, 5))
+@given(columns, st.sampled_from([1, 2, 3, 4, 5, 67]))
 def test_hex(column, n_digits):
+    column = [*column, *((text * n_digits)[:n_digits] for text in column), "@", "G", "`"]
     packed, valid = kernels.read_hex(Cells.from_list(column), n_digits)
     for text, row, is_valid in zip(column, packed, valid, strict=True):
         match = re.fullmatch(rf"(?:0x)?([0-9a-fA-F]{{{n_digits}}})", text.strip(SPACES))
