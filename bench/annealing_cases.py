@@ -1,7 +1,6 @@
 """The problems of the annealing benchmarks, and the objective that counts as solving each."""
 
 import math
-from functools import cache
 
 import numpy as np
 import scipy.sparse
@@ -52,6 +51,10 @@ def gaussian_graph(rng, n, degree):
     return bitvec.Problem.ising(graph, h=rng.normal(size=n) / 4)
 
 
+def dense_gaussian(rng, n):
+    return bitvec.Problem.ising(np.triu(rng.normal(size=(n, n)), 1))
+
+
 def independent_set(rng, n, degree):
     return bitvec.Problem.qubo(2 * random_graph(rng, n, degree) - scipy.sparse.eye_array(n))
 
@@ -63,28 +66,25 @@ def assignment(rng, n):
     return bitvec.Problem.qubo(penalties + np.diag(rng.random(n * n)), offset=2 * n)
 
 
-# name: (maker, how far from the reference objective the target lies)
+# name: (maker, target). The best that a run of 1,000 sweeps found is the target, less the share noted.
 GENERATED = {
-    "qubo_20": (lambda rng: bitvec.Problem.qubo(rng.normal(size=(20, 20))), 0),
-    "dense_200": (lambda rng: bitvec.Problem.ising(np.triu(rng.normal(size=(200, 200)), 1)), 0),
-    "dense_3000": (lambda rng: bitvec.Problem.ising(np.triu(rng.normal(size=(3000, 3000)), 1)), 0.01),
-    "sparse_2000": (lambda rng: gaussian_graph(rng, 2000, 6), 0.005),
-    "sparse_200000": (lambda rng: gaussian_graph(rng, 200_000, 6), 0.01),
-    "cut_200000": (lambda rng: bitvec.Problem.max_cut(random_graph(rng, 200_000, 6)), 0.005),
-    "independent_set_1000": (lambda rng: independent_set(rng, 1000, 10), 0.01),
-    "assignment_12": (lambda rng: assignment(rng, 12), 0),
+    "qubo_20": (lambda rng: bitvec.Problem.qubo(rng.normal(size=(20, 20))), -42.551971),
+    "dense_200": (lambda rng: dense_gaussian(rng, 200), -2074.4432),
+    "assignment_12": (lambda rng: assignment(rng, 12), 1.3294918),
+    "independent_set_1000": (lambda rng: independent_set(rng, 1000, 10), -312),  # 1%
+    "dense_1500": (lambda rng: dense_gaussian(rng, 1500), -43543),  # 1%
+    "sparse_2000": (lambda rng: gaussian_graph(rng, 2000, 6), -3325),  # 0.5%
+    "sparse_200000": (lambda rng: gaussian_graph(rng, 200_000, 6), -333_444),  # 1%
+    "cut_200000": (lambda rng: bitvec.Problem.max_cut(random_graph(rng, 200_000, 6)), 475_860),  # 0.5%
 }
 CASES = [*FILES, *GENERATED]
 
 
-@cache
 def case(data, name):
-    """(problem, target). A generated problem's reference is the best of a seeded run of 1,000 sweeps."""
+    """(problem, target)."""
     if name in GENERATED:
-        make, gap = GENERATED[name]
-        problem = make(np.random.default_rng(2024))
-        best = bitvec.anneal(problem, sweeps=1000, seed=0, threads=1).objective
-        return problem, best + (-1 if problem.maximize else 1) * abs(best) * (gap + 1e-9)
+        make, target = GENERATED[name]
+        return make(np.random.default_rng(2024)), target
     path, best = FILES[name]
     problem = bitvec.read_problem(data / path, maximize=True if path.endswith(".qubo") else None)
     return problem, math.ceil(0.99 * best) if name in WITHIN_ONE_PERCENT else best

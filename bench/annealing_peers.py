@@ -1,9 +1,11 @@
 """The other annealers, and the search for their best number of sweeps.
 
-`python -m bench.annealing_peers DATA [CASE...]` tunes ahead of time. Tuning counts processor time, so it may
-share the machine; its success rates are kept in .benchmarks/, and only the cost of a read is timed again.
+`python -m bench.annealing_peers DATA [CASE...]` tunes ahead of time. Success rates do not depend on the load, and
+tuning counts processor time, so it may share the machine. The rates are kept in .benchmarks/, and the benchmark
+then times only a call and a read.
 """
 
+import itertools
 import json
 import math
 import os
@@ -15,11 +17,13 @@ import dimod
 import numpy as np
 
 from bench.annealing_cases import CASES, HEADLINE, case
-from bitvec.optimize.annealer import freezing_knots
+from bitvec.optimize.schedules import freezing_knots
 
 TUNED = Path(__file__).parent.parent / ".benchmarks" / "annealing_peers.json"
+TABU, ADVISED = "dwave tabu", "dwave SA, our temperatures"
 SWEEPS = (3, 10, 30, 100, 300, 1000, 3000, 10_000)
-SECONDS_A_SETTING, ENOUGH_HITS, MIN_READS = 5, 20, 20
+SECONDS_A_SETTING, ENOUGH_HITS, N_SEEDS = 4, 20, 20
+SECONDS_TO_CONFIRM = 20
 
 
 def as_bqm(problem, target):
@@ -30,107 +34,94 @@ def as_bqm(problem, target):
         weights, offset = -weights / 2, weights.sum() / 2
     pairs = state["first"], state["second"], weights
     vartype = "BINARY" if problem.kind == "qubo" else "SPIN"
-    return dimod.BQM.from_numpy_vectors(sign * state["linear"], pairs, offset, vartype), sign * target
-
-
-def dwave_annealer(bqm, beta_range=None):
-    from dwave.samplers import SimulatedAnnealingSampler
-
-    sampler = SimulatedAnnealingSampler()
-    # Finding its default temperatures is slow, so that is done once and not charged.
-    beta_range = beta_range or sampler.sample(bqm, num_sweeps=1).info["beta_range"]
-    return lambda sweeps, reads: (
-        sampler.sample(
-            bqm, num_sweeps=sweeps, num_reads=reads, beta_range=beta_range, seed=sweeps + reads
-        ).record.energy
-    )
-
-
-def openjij_annealer(bqm):
-    import openjij
-
-    sampler = openjij.SASampler()
-    sparse = bqm.num_interactions < bqm.num_variables**2 / 4
-    model = openjij.BinaryQuadraticModel(
-        dict(bqm.linear), dict(bqm.quadratic), bqm.offset, bqm.vartype, sparse=sparse
-    )
-    schedule = sampler.sample(model, num_sweeps=10, sparse=sparse).info["schedule"]
-    betas = {end: schedule[end] for end in ("beta_min", "beta_max")}
-    # A seed would make all its reads the same.
-    return lambda sweeps, reads: (
-        sampler.sample(model, num_sweeps=sweeps, num_reads=reads, sparse=sparse, **betas).record.energy
-    )
-
-
-def dwave_with_our_temperatures(bqm, problem):
-    return dwave_annealer(bqm, list(1 / freezing_knots(problem).temperatures[[0, -1]]))
+    return dimod.BQM.from_numpy_vectors(sign * state["linear"], pairs, offset, vartype), sign * target + 1e-9
 
 
 def annealer(peer, bqm, problem):
-    """A function of (sweeps, reads) that returns the energy of each read."""
-    if peer == "dwave SA, our temperatures":
-        return dwave_with_our_temperatures(bqm, problem)
-    return dwave_annealer(bqm) if peer == "dwave SA" else openjij_annealer(bqm)
+    """A function of (sweeps, reads) that returns the energy of each read, with a new seed at each call."""
+    seeds = itertools.count(1)
+    if peer == "OpenJij":
+        import openjij
+
+        sampler, options = openjij.SASampler(), {"sparse": bqm.num_interactions < bqm.num_variables**2 / 4}
+        bqm = openjij.BinaryQuadraticModel(dict(bqm.linear), dict(bqm.quadratic), bqm.offset, bqm.vartype, **options)
+    else:
+        from dwave.samplers import SimulatedAnnealingSampler
+
+        # Finding its default temperatures is slow, so that is done once and not charged.
+        sampler = SimulatedAnnealingSampler()
+        if peer == ADVISED:
+            options = {"beta_range": list(1 / freezing_knots(problem).temperatures[[0, -1]])}
+        else:
+            options = {"beta_range": sampler.sample(bqm, num_sweeps=1).info["beta_range"]}
+    return lambda sweeps, reads: (
+        sampler.sample(bqm, num_sweeps=sweeps, num_reads=reads, seed=next(seeds), **options).record.energy
+    )
 
 
 def reads_needed(hits, reads):
-    """Reads for 99% confidence. With no hit, one is granted, so the time is a lower bound."""
+    """Reads for 99% confidence. With no hit, one is granted, which flatters the peer."""
     return 1 if hits == reads else math.ceil(math.log(0.01) / math.log(1 - max(hits, 1) / max(reads, 2)))
 
 
-def costs(sample, sweeps, reads, clock=perf_counter):
+def costs(sample, sweeps, clock=perf_counter):
     """The seconds of a call and of each read in it."""
-    seconds = []
-    for count in 1, 1 + reads:
+
+    def least(reads):
         times = []
-        while len(times) < 5 and sum(times) < 0.3:
+        while len(times) < 5 and sum(times) < 0.15:
             began = clock()
-            sample(sweeps, count)
+            sample(sweeps, reads)
             times.append(clock() - began)
-        seconds.append(min(times))
-    a_read = max((seconds[1] - seconds[0]) / reads, 1e-7)
-    return max(0, seconds[0] - a_read), a_read
+        return min(times)
+
+    one = least(1)
+    more = max(1, min(20, int(0.3 / one)))
+    a_read = max((least(1 + more) - one) / more, 1e-7)
+    return max(0, one - a_read), a_read
 
 
-def tune_annealer(sample, energy):
-    """The setting with the least time to solution, climbing in sweeps while that can still fall."""
-    best, longest = None, None
-    a_call, a_read = costs(sample, 30, 3, process_time)
-    a_sweep = a_read / 30
+def count_hits(sample, energy, setting, budget):
+    """Add reads to a setting until it has enough hits or has spent the budget, and update its time to solution."""
+    stop = process_time() + budget
+    while (left := stop - process_time()) > 0 and setting["hits"] < ENOUGH_HITS:
+        batch = min(max(N_SEEDS, setting["reads"]), 2000, max(2, int(left / setting["a_read"])))
+        began = process_time()
+        energies = sample(setting["sweeps"], batch)
+        setting["a_read"] = max(process_time() - began - setting["a_call"], 1e-3 * setting["a_call"], 1e-6) / batch
+        setting["hits"] += int((energies <= energy).sum())
+        setting["reads"] += batch
+    setting["seconds"] = setting["a_call"] + reads_needed(setting["hits"], setting["reads"]) * setting["a_read"]
+
+
+def tune_annealer(sample, energy, rival_seconds):
+    """The setting with the least time to solution, climbing in sweeps while it could still beat the rival's."""
+    best = setting = None
+    a_call, a_read = costs(sample, 100, process_time)
+    a_sweep = a_read / 100
     for sweeps in SWEEPS:
-        if sweeps * a_sweep > min(SECONDS_A_SETTING / 2, best["seconds"] - a_call if best else math.inf):
+        to_beat = min(rival_seconds, best["seconds"] if best else math.inf)
+        if setting and sweeps * a_sweep > min(SECONDS_A_SETTING, to_beat - a_call):
             break
-        hits = reads = spent = 0
-        budget = min(
-            SECONDS_A_SETTING, max(0.5, 300 * sweeps * a_sweep), 30 * best["seconds"] if best else math.inf
-        )
-        while (spent < budget and hits < ENOUGH_HITS) or (hits and reads < MIN_READS and spent < 2 * budget):
-            batch = min(max(4, reads), max(2, int(budget / 3 / (sweeps * a_sweep))), 2000)
-            began = process_time()
-            energies = sample(sweeps, batch)
-            spent += process_time() - began
-            hits, reads = hits + int((energies <= energy + 1e-9).sum()), reads + batch
-            a_sweep = max(process_time() - began - a_call, 1e-3 * a_call, 1e-6) / batch / sweeps
-        seconds = a_call + reads_needed(hits, reads) * sweeps * a_sweep
-        longest = {"sweeps": sweeps, "hits": hits, "reads": reads, "seconds": seconds}
-        if hits and (best is None or seconds < best["seconds"]):
-            best = longest
-        elif best and seconds > 2 * best["seconds"]:
-            break
-    return best or longest
+        setting = {"sweeps": sweeps, "hits": 0, "reads": 0, "a_call": a_call, "a_read": sweeps * a_sweep}
+        # A setting as good as the one to beat has 4.6 hits in that one's time.
+        count_hits(sample, energy, setting, min(SECONDS_A_SETTING, max(0.2, 200 * sweeps * a_sweep), 6 * to_beat))
+        a_sweep = min(a_sweep, setting["a_read"] / sweeps)
+        if setting["hits"] and (best is None or setting["seconds"] < best["seconds"]):
+            best = setting
+    return best or setting
 
 
-def tabu_times(bqm, energy, limit, n_seeds, budget, clock=perf_counter):
+def tabu_runs(bqm, energy, limit, budget, clock=perf_counter):
     """(seconds, reached) for each seed that fits in the budget. Tabu search stops at the target, as we do."""
     from dwave.samplers import TabuSampler
 
-    runs = []
-    while len(runs) < n_seeds and sum(seconds for seconds, _ in runs) < budget:
+    # It compares its threshold with the energy of the binary model, less that model's offset.
+    runs, threshold = [], energy - bqm.change_vartype("BINARY", inplace=False).offset
+    while len(runs) < N_SEEDS and sum(seconds for seconds, _ in runs) < budget:
         began = clock()
-        found = TabuSampler().sample(
-            bqm, timeout=int(1000 * limit), energy_threshold=energy + 1e-9, seed=len(runs) + 1
-        )
-        runs.append((clock() - began, bool(found.first.energy <= energy + 1e-9)))
+        found = TabuSampler().sample(bqm, timeout=int(1000 * limit), energy_threshold=threshold, seed=len(runs) + 1)
+        runs.append((clock() - began, bool(found.first.energy <= energy)))
     return runs
 
 
@@ -145,33 +136,36 @@ def time_to_solution(runs):
     return float((solved * restarts)[len(solved) // 2 :].min())
 
 
-def tuned(data, name):
+def tune(name, problem, target):
+    bqm, energy = as_bqm(problem, target)
+    peers, samplers = {}, {}
+    # Tabu search makes the matrix dense, and OpenJij's model takes minutes to build past this size.
+    if problem.n_variables <= 2000:
+        runs = tabu_runs(bqm, energy, 3, SECONDS_A_SETTING, process_time)
+        peers[TABU] = {"hits": sum(hit for _, hit in runs), "reads": len(runs), "seconds": time_to_solution(runs)}
+    for peer in ["dwave SA"] + ["OpenJij"] * (problem.n_variables <= 20_000) + [ADVISED] * (name in HEADLINE):
+        rival_seconds = min((known["seconds"] for known in peers.values() if known["hits"]), default=math.inf)
+        samplers[peer] = annealer(peer, bqm, problem)
+        peers[peer] = tune_annealer(samplers[peer], energy, rival_seconds)
+    # The rate of each annealer that may be the fastest is then measured better.
+    for peer, sample in samplers.items():
+        rivals = (known["seconds"] for other, known in peers.items() if known["hits"] and other != ADVISED)
+        if peers[peer]["seconds"] <= 1.5 * min(rivals, default=math.inf):
+            count_hits(sample, energy, peers[peer], SECONDS_TO_CONFIRM if name in HEADLINE else SECONDS_A_SETTING)
+    return peers
+
+
+def tuned(name, problem, target):
     """{peer: its best setting} for a case."""
     known = json.loads(TUNED.read_text()) if TUNED.exists() else {}
-    problem, target = case(data, name)
-    peers = known[name]["peers"] if known.get(name, {}).get("target") == target else {}
-    # Tabu search makes the matrix dense, and OpenJij's model takes minutes to build past this size.
-    applies = {
-        "dwave SA": True,
-        "OpenJij": problem.n_variables <= 20_000,
-        "dwave tabu": problem.n_variables <= 3000,
-        "dwave SA, our temperatures": name in HEADLINE,
-    }
-    for peer in (peer for peer in applies if applies[peer] and peer not in peers):
-        bqm, energy = as_bqm(problem, target)
-        if peer == "dwave tabu":
-            runs = tabu_times(bqm, energy, 2, 20, SECONDS_A_SETTING, process_time)
-            hits = sum(reached for _, reached in runs)
-            peers[peer] = {"hits": hits, "reads": len(runs), "seconds": time_to_solution(runs)}
-        else:
-            peers[peer] = tune_annealer(annealer(peer, bqm, problem), energy)
-        known[name] = {"target": target, "peers": peers}
+    if known.get(name, {}).get("target") != target:
+        known[name] = {"target": target, "peers": tune(name, problem, target)}
         TUNED.parent.mkdir(exist_ok=True)
         TUNED.write_text(json.dumps(known, indent=1))
-    return peers
+    return known[name]["peers"]
 
 
 if __name__ == "__main__":
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     for name in sys.argv[2:] or CASES:
-        print(name, tuned(Path(sys.argv[1]), name), flush=True)
+        print(name, tuned(name, *case(Path(sys.argv[1]), name)), flush=True)

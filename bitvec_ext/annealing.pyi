@@ -65,9 +65,10 @@ class PlaneReplicas(Replicas):
     def __init__(self, terms: PlaneTerms) -> None: ...
 
 class SignReplicas(Replicas):
-    def __init__(
-        self, positive: _Words, present: _Words, biases: _Longs, degrees: _Longs, complete: bool
-    ) -> None: ...
+    def __init__(self, positive: _Words, present: _Words, biases: _Lanes, complete: bool, width: int) -> None: ...
+
+class ListReplicas(Replicas):
+    def __init__(self, starts: _Longs, neighbours: _Ints, weights: _Lanes, biases: _Lanes, width: int) -> None: ...
 
 class LaneReplicas(Replicas):
     def __init__(

@@ -16,9 +16,7 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--time", "time_limit", type=float, metavar="SECONDS", help="Search for this long.")
 @click.option("--sweeps", type=int, help="Cool once, over this many sweeps. With --seed the result repeats.")
-@click.option(
-    "--target", type=float, help="Stop at an objective this good. Exit status 1 if it is not reached."
-)
+@click.option("--target", type=float, help="Stop at an objective this good. Exit status 1 if it is not reached.")
 @click.option("--seed", type=int, help="Seed of the random numbers.")
 @click.option(
     "--as",
@@ -29,9 +27,7 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--maximize/--minimize", default=None, help="Overrule the sense of the format.")
 @click.option("--number", type=int, help="Which problem of an OR-Library file, from 1.")
-@click.option(
-    "-o", "--output", type=OUTPUT, help="Write the state here: a variable and its value on each line."
-)
+@click.option("-o", "--output", type=OUTPUT, help="Write the state here: a variable and its value on each line.")
 @click.option("--plot", type=OUTPUT, help="Draw the best objective against time into this image.")
 @click.option("--threads", type=int, help="By default, all CPUs.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only the objective.")
@@ -83,11 +79,7 @@ def solve(
             )
         click.echo(repr(found.objective).removesuffix(".0"))
         if stream is not None:
-            pairs = (
-                found.state.items()
-                if isinstance(found.state, dict)
-                else enumerate(found.state.tolist(), first)
-            )
+            pairs = found.state.items() if isinstance(found.state, dict) else enumerate(found.state.tolist(), first)
             stream.write("".join(f"{variable} {value}\n" for variable, value in pairs).encode())
     if not quiet:
         ending = found.stopped_by.replace("_", " ")

@@ -32,9 +32,7 @@ class BinarizedFunctional:
         _check_entries(matrix)
         n = self.n_spins = len(matrix)
         n_entries = max(1, n * (n - 1))
-        self.centred = (
-            np.count_nonzero(matrix) >= (1 - MAX_ZEROS_TO_CENTRE) * n_entries if centred is None else centred
-        )
+        self.centred = np.count_nonzero(matrix) >= (1 - MAX_ZEROS_TO_CENTRE) * n_entries if centred is None else centred
         mean = float(matrix.sum(dtype=np.float64)) / n_entries if self.centred else 0
         self._positive, self._present = aligned_zeros((2, n, -(-n // 64)))
         magnitude = 0.0
@@ -110,9 +108,7 @@ def _check_entries(matrix: NDArray[Any]) -> None:
     spans = [slice(top, top + 128) for top in range(0, len(matrix), 128)]
     if any((matrix[a, b] != matrix[b, a].T).any() for k, a in enumerate(spans) for b in spans[k:]):
         i, j = np.argwhere(matrix != matrix.T)[0]
-        raise ValueError(
-            f"T must be symmetric, but has {matrix[i, j]} at ({i}, {j}) and {matrix[j, i]} at ({j}, {i})"
-        )
+        raise ValueError(f"T must be symmetric, but has {matrix[i, j]} at ({i}, {j}) and {matrix[j, i]} at ({j}, {i})")
 
 
 def _biases(B: Any, n: int) -> Floats:

@@ -9,9 +9,9 @@ from bitvec.engine.checks import whole_number
 from bitvec.engine.footprint import Footprint
 from bitvec.engine.memory import require_memory
 from bitvec.engine.threads import Progress
-from bitvec.optimize.annealer import checked_seed, positive_number
+from bitvec.optimize.arguments import checked_seed, positive_number
 from bitvec.optimize.boltzmann_learning import ExactPhases, Learner, SampledPhases
-from bitvec.optimize.boltzmann_net import WIDTH, Lanes, Network, log_two_cosh
+from bitvec.optimize.boltzmann_net import WIDTH, Lanes, Network, cooling, log_two_cosh
 from bitvec.optimize.weights import real_array
 from bitvec.sampling.chains import run_chains
 from bitvec.sampling.couplings import Floats, Spins
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 EXACT_BY_DEFAULT, MAX_EXACT = 12, 20
 MAX_SWEEPS = 10**8
+# Sweeps over this many weights cost about as much as the rest of a step of learning.
+WEIGHTS_A_STEP = 50_000
 
 
 class BoltzmannMachine(Model):
@@ -31,18 +33,14 @@ class BoltzmannMachine(Model):
     0 and 1, or of -1 and 1, and results come back as the training data was written.
     """
 
-    def __init__(
-        self, n_visible: int, n_hidden: int = 0, *, restricted: bool = False, seed: int | None = None
-    ) -> None:
+    def __init__(self, n_visible: int, n_hidden: int = 0, *, restricted: bool = False, seed: int | None = None) -> None:
         self.n_visible = whole_number("n_visible", n_visible, 1)
         self.n_hidden = whole_number("n_hidden", n_hidden, 1 if restricted else 0)
         self.restricted, self.seed = bool(restricted), checked_seed(seed)
         n = self.n_visible + self.n_hidden
         shape = (self.n_visible, self.n_hidden) if restricted else (n, n)
         require_memory(f"a machine of {n:,} units", 40 * shape[0] * shape[1])
-        self._network = Network(
-            self.n_visible, self.restricted, np.zeros(shape, np.float32), np.zeros(n, np.float32)
-        )
+        self._network = Network(self.n_visible, self.restricted, np.zeros(shape, np.float32), np.zeros(n, np.float32))
         self._low, self._draws, self._fitted = 0, 0, False
 
     @property
@@ -69,7 +67,7 @@ class BoltzmannMachine(Model):
         learning_rate: float | None = None,
         batch_size: int = 64,
         chains: int = 32,
-        sweeps: int = 1,
+        sweeps: int | None = None,
         exact: bool | None = None,
         adaptive: bool = True,
         progress: Progress | None = None,
@@ -77,7 +75,8 @@ class BoltzmannMachine(Model):
         """Go on learning from the present weights.
 
         steps: weight updates; by default 2,000, or three passes over the data if that is more.
-        batch_size: patterns clamped at each step. chains, sweeps: free chains, and their sweeps between steps.
+        batch_size: patterns clamped at each step. chains: free chains, which persist between steps.
+        sweeps: of the free chains at each step; by default from 1 for a large machine to 100 for a small one.
         exact: sum both phases over every state instead; the default up to 12 units.
         adaptive: centre the units, scale steps by Adam and let them fade. If False, the plain rule is followed.
         """
@@ -86,6 +85,7 @@ class BoltzmannMachine(Model):
             raise ValueError("there are no patterns to learn from")
         n, batch_size = self._network.n, whole_number("batch_size", batch_size, 1, 10**6)
         steps = max(2000, 3 * len(data) // batch_size) if steps is None else whole_number("steps", steps, 1)
+        sweeps = max(1, min(100, WEIGHTS_A_STEP // self.weights.size)) if sweeps is None else sweeps
         chains, sweeps = whole_number("chains", chains, 1, 10**6), whole_number("sweeps", sweeps, 1, 10**6)
         exact = n <= EXACT_BY_DEFAULT if exact is None else exact
         if exact and n > MAX_EXACT:
@@ -94,11 +94,7 @@ class BoltzmannMachine(Model):
         rate = positive_number("learning_rate", learning_rate) or (0.1 if exact else 0.15 / n**0.5)
         rng = self._next_generator()
         network = self._copy() if self._fitted else self._first_network(data, rng)
-        phases = (
-            ExactPhases(network, data)
-            if exact
-            else SampledPhases(network, data, batch_size, chains, sweeps, rng)
-        )
+        phases = ExactPhases(network, data) if exact else SampledPhases(network, data, batch_size, chains, sweeps, rng)
         learner = Learner(network, adaptive)
         for step in range(steps):
             with np.errstate(over="raise", invalid="raise"):
@@ -192,11 +188,9 @@ class BoltzmannMachine(Model):
         network.biases[network.right] -= means @ network.weights[: self.n_visible]
         return network
 
-    def _run(
-        self, known: Spins, sweeps: int, last: float, threads: int | None, progress: Progress | None
-    ) -> Spins:
+    def _run(self, known: Spins, sweeps: int, last: float, threads: int | None, progress: Progress | None) -> Spins:
         """Whole states, cooled to the temperature `last` with the visible spins that are not 0 held."""
-        at = np.arange(1, whole_number("sweeps", sweeps, 1, MAX_SWEEPS) + 1) / sweeps
+        temperatures = cooling(whole_number("sweeps", sweeps, 1, MAX_SWEEPS), last)
         lanes, rng = Lanes(self._network), self._next_generator()
         states = 2 * rng.integers(2, size=(len(known), self._network.n), dtype=np.int8) - 1
         np.copyto(states[:, : self.n_visible], known, where=known != 0)
@@ -207,10 +201,8 @@ class BoltzmannMachine(Model):
                 made.clamp(np.pad(held, ((0, 0), (0, self.n_hidden))).view(np.uint8))
             return made
 
-        temperatures = np.interp(at, (0, 0.5, 1), (2, 1, last)) * lanes.temperature
-        run_chains(
-            block, WIDTH, states, temperatures, int(rng.integers(2**63)), threads=threads, progress=progress
-        )
+        temperatures *= lanes.temperature
+        run_chains(block, WIDTH, states, temperatures, int(rng.integers(2**63)), threads=threads, progress=progress)
         return states
 
     def _spins(self, X: Any, missing: Any = None, partial: bool = False) -> tuple[Spins, int | None]:
@@ -218,9 +210,7 @@ class BoltzmannMachine(Model):
         plain = isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and not isinstance(X, np.ma.MaskedArray)
         values = np.atleast_2d(X if plain else real_array("patterns", X))
         if values.ndim != 2 or values.shape[1] != self.n_visible:
-            raise ValueError(
-                f"patterns must be rows of {self.n_visible:,} values, not of shape {values.shape}"
-            )
+            raise ValueError(f"patterns must be rows of {self.n_visible:,} values, not of shape {values.shape}")
         on, zero, minus = (
             np.zeros(values.shape, bool) if value == missing else values == value for value in (1, 0, -1)
         )
@@ -229,15 +219,11 @@ class BoltzmannMachine(Model):
         if partial:
             wrong = wrong[(wrong == wrong) & (wrong != missing)]
         if len(wrong):
-            raise ValueError(
-                f"patterns must hold 0 and 1, or -1 and 1, but these have {low or 0} and {wrong[0]}"
-            )
+            raise ValueError(f"patterns must hold 0 and 1, or -1 and 1, but these have {low or 0} and {wrong[0]}")
         return np.ascontiguousarray(on.view(np.int8) - off.view(np.int8)), low
 
     def _coded(self, states: Spins, low: int | None = None) -> NDArray[np.int8]:
-        return np.where(
-            states[:, : self.n_visible] > 0, np.int8(1), np.int8(self._low if low is None else low)
-        )
+        return np.where(states[:, : self.n_visible] > 0, np.int8(1), np.int8(self._low if low is None else low))
 
     def _state(self) -> State:
         names = (
@@ -255,9 +241,7 @@ class BoltzmannMachine(Model):
 
     @classmethod
     def _from_state(cls, state: State) -> "BoltzmannMachine":
-        machine = cls(
-            state["n_visible"], state["n_hidden"], restricted=state["restricted"], seed=state["seed"]
-        )
+        machine = cls(state["n_visible"], state["n_hidden"], restricted=state["restricted"], seed=state["seed"])
         for values, saved in (machine.weights, state["weights"]), (machine.biases, state["biases"]):
             if np.shape(saved) != values.shape or not np.isfinite(saved).all():
                 raise ValueError("the machine's weights are not finite, or not of its shape")

@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitvec.optimize.boltzmann_net import WIDTH, Lanes, Network, all_states
+from bitvec.optimize.boltzmann_net import WIDTH, Lanes, Network, all_states, cooling
+from bitvec.sampling.chains import sweep_plainly
 from bitvec.sampling.couplings import Spins
 
 Phase = tuple[NDArray[np.float32], NDArray[np.float32]]
 """Rows of mean spins, and the probability of each row."""
 
 CLAMPED_SWEEPS = 5
+# From this many sweeps a step, the free chains are heated and cooled again, so that they cross between patterns.
+MIN_SWEEPS_TO_ANNEAL = 10
 MOMENTUM, SQUARES_MOMENTUM = 0.8, 0.99
+# Keeps Adam from blowing up the noise on weights whose gradient is nearly zero.
+SOFTENING = 0.01
 
 
 def equally(rows: NDArray[Any]) -> Phase:
@@ -68,10 +73,7 @@ class SampledPhases:
     def __call__(self) -> tuple[Phase, Phase]:
         if len(self.waiting) < self.batch_size:
             # A small set is repeated to fill a batch.
-            passes = [
-                self.rng.permutation(len(self.data))
-                for _ in range(math.ceil(self.batch_size / len(self.data)))
-            ]
+            passes = [self.rng.permutation(len(self.data)) for _ in range(math.ceil(self.batch_size / len(self.data)))]
             self.waiting = np.concatenate([self.waiting, *passes])
         batch, self.waiting = self.data[self.waiting[: self.batch_size]], self.waiting[self.batch_size :]
         self.lanes.update()
@@ -84,10 +86,10 @@ class SampledPhases:
         return equally(clamped), equally(self.chains)
 
     def relax(self, block: Any, states: Spins, sweeps: int) -> None:
-        temperatures = np.full(sweeps, self.lanes.temperature)
+        temperatures = self.lanes.temperature * (cooling(sweeps) if sweeps >= MIN_SWEEPS_TO_ANNEAL else np.ones(sweeps))
         for top in range(0, len(states), WIDTH):
             block.load(states[top : top + WIDTH])
-            block.advance(temperatures, 2**62, 0, -(2**63))
+            sweep_plainly(block, temperatures)
             block.store(states[top : top + WIDTH])
 
     def with_hidden(self, visible: Spins) -> Spins:
@@ -106,9 +108,7 @@ class Learner:
     def __init__(self, network: Network, adaptive: bool) -> None:
         self.network, self.adaptive, self.steps = network, adaptive, 0
         self.centres = np.zeros(network.n, np.float32)
-        self.moments = [
-            np.zeros((2, *values.shape), np.float32) for values in (network.weights, network.biases)
-        ]
+        self.moments = [np.zeros((2, *values.shape), np.float32) for values in (network.weights, network.biases)]
 
     def step(self, clamped: Phase, free: Phase, rate: float) -> None:
         network, left, right = self.network, self.network.left, self.network.right
@@ -146,6 +146,3 @@ class Learner:
         np.divide(sums, gradient, out=gradient)
         n_sums, n_squares = ((1 - kept**self.steps) / (1 - kept) for kept in (MOMENTUM, SQUARES_MOMENTUM))
         gradient *= rate * math.sqrt(n_squares) / n_sums
-
-
-SOFTENING = 0.01

@@ -25,6 +25,11 @@ def all_states(n: int, start: int = 0, stop: int | None = None) -> Floats:
     return 2.0 * (numbers[:, None] >> np.arange(n) & 1) - 1
 
 
+def cooling(sweeps: int, last: float = 1) -> Floats:
+    """Temperatures that fall to 1 in the first half of the sweeps, and go on to `last`."""
+    return np.interp(np.arange(1, sweeps + 1) / sweeps, (0, 0.5, 1), (3, 1, last))
+
+
 def log_two_cosh(fields: NDArray[Any]) -> Any:
     magnitudes = abs(fields)
     return magnitudes + np.log1p(np.exp(-2 * magnitudes))
@@ -41,9 +46,7 @@ class Network:
     ) -> None:
         self.n_visible, self.restricted, self.weights, self.biases = n_visible, restricted, weights, biases
         self.n, self.n_hidden = len(biases), len(biases) - n_visible
-        self.left, self.right = (
-            (slice(n_visible), slice(n_visible, None)) if restricted else (slice(None),) * 2
-        )
+        self.left, self.right = (slice(n_visible), slice(n_visible, None)) if restricted else (slice(None),) * 2
 
     def log_weights(self, spins: NDArray[Any]) -> Any:
         """-E of whole states."""

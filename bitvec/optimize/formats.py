@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bitvec.optimize.annealer import one_of
+from bitvec.optimize.arguments import one_of
 from bitvec.optimize.problem import KINDS, Problem
 from bitvec.optimize.weights import MAX_EXACT_INTEGER, Weights, check_size, from_pairs
 from bitvec.sampling.couplings import Floats
@@ -18,9 +18,7 @@ MAX_FILE_BYTES = 2**31
 COMMENT_LINE = re.compile(r"\n[ \t]*c[^\n]*")
 VARTYPE = re.compile(r"#[^\n]*vartype[ \t]*[:=][ \t]*(\w+)", re.IGNORECASE)
 DATA_LINE = re.compile(r"^[ \t]*([^\s#][^\n#]*)", re.MULTILINE)
-NUMBER = re.compile(
-    r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII
-)
+NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 # OR-Library files have a line of two numbers before each problem.
 ORLIB_HEADER = re.compile(r"\n[ \t]*\d+[ \t]+\d+[ \t]*(?:#[^\n]*)?(?=\n|$)")
 
@@ -47,9 +45,7 @@ class Section(NamedTuple):
     def error(self, entry: int, complaint: str) -> ValueError:
         for number, match in enumerate(DATA_LINE.finditer(self.text)):
             if number == entry:
-                return ValueError(
-                    f"line {self.line_of(match.start())} ({match[1].strip()[:60]!r}) {complaint}"
-                )
+                return ValueError(f"line {self.line_of(match.start())} ({match[1].strip()[:60]!r}) {complaint}")
         return ValueError(f"an entry {complaint}")
 
     def entries(self, lowest: int, highest: int) -> Floats:
@@ -62,9 +58,7 @@ class Section(NamedTuple):
             table = np.empty((0, 0))
         if len(table) != 3:
             lines = (match[1].split() for match in DATA_LINE.finditer(self.text))
-            wrong = (
-                k for k, words in enumerate(lines) if len(words) != 3 or not all(map(NUMBER.fullmatch, words))
-            )
+            wrong = (k for k, words in enumerate(lines) if len(words) != 3 or not all(map(NUMBER.fullmatch, words)))
             raise self.error(next(wrong, -1), "should be two indices and a weight, with spaces between")
         ends = table[:2]
         for wrong_entries, complaint in (
@@ -173,24 +167,24 @@ def _parse(
         elif (first == second).any():
             raise body.error(
                 int((first == second).argmax()),
-                "is a diagonal entry of a QUBO or a loop of a graph: say --as biqmac or --as gset "
-                "(format= in Python)",
+                "is a diagonal entry of a QUBO or a loop of a graph: say --as biqmac or --as gset (format= in Python)",
             )
     kind = kind or ("max_cut" if found == "gset" else "qubo")
     if found != "gset" and kind == "qubo":
         values[first != second] *= 2
     table[:2] -= 1
     weights, repeated = from_pairs(first, second, values, n)
+    nodes, counts = np.unique(first[first == second], return_counts=True)
+    if (counts > 1).any():
+        repeated = (int(nodes[counts.argmax()]),) * 2
     if repeated:
-        same = (np.sort(table[:2], axis=0).T == sorted(repeated)).all(1)
+        same = (sorted(repeated) == np.sort(table[:2], axis=0).T).all(1)
         raise body.error(int(np.flatnonzero(same)[1]), "repeats a pair; each must be given once")
     return _problem(weights, kind, maximize, found == "orlib"), 1
 
 
 def _counts(section: Section, words: list[str], length: int, meaning: str) -> list[int]:
-    if len(words) != length or not all(
-        word.isascii() and word.isdigit() and len(word) < 19 for word in words
-    ):
+    if len(words) != length or not all(word.isascii() and word.isdigit() and len(word) < 19 for word in words):
         raise section.error(0, f"should give {meaning}")
     return [int(word) for word in words]
 

@@ -125,9 +125,7 @@ class Problem(Model):
         ):
             for k in np.flatnonzero(~np.isfinite(values))[:1]:
                 return f"the weight of {weights.name(first[k], second[k])} is {values[k]}; it must be finite"
-        return (
-            f"the weights total {self._total:g} in size; scale them to within {MIN_TOTAL:g} to {MAX_TOTAL:g}"
-        )
+        return f"the weights total {self._total:g} in size; scale them to within {MIN_TOTAL:g} to {MAX_TOTAL:g}"
 
     def _state(self) -> State:
         weights = self._weights
@@ -146,9 +144,7 @@ class Problem(Model):
 
     @classmethod
     def _from_state(cls, state: State) -> "Problem":
-        first, second, values, linear = (
-            np.asarray(state[key]) for key in ("first", "second", "weights", "linear")
-        )
+        first, second, values, linear = (np.asarray(state[key]) for key in ("first", "second", "weights", "linear"))
         labels = None if state["labels"] is None else [_hashable(label) for label in state["labels"]]
         if (
             state["kind"] not in KINDS
@@ -165,9 +161,7 @@ class Problem(Model):
 def without_loops(name: str, weights: Weights) -> Weights:
     if np.count_nonzero(weights.diagonal):
         i = int(np.flatnonzero(weights.diagonal)[0])
-        raise ValueError(
-            f"{name} has {weights.diagonal[i]} at {weights.name(i, i)}, but its diagonal must be zero"
-        )
+        raise ValueError(f"{name} has {weights.diagonal[i]} at {weights.name(i, i)}, but its diagonal must be zero")
     return weights
 
 
@@ -176,9 +170,7 @@ def _biases(h: Any, weights: Weights) -> Floats:
     if isinstance(h, Mapping):
         if weights.labels is None:
             for stranger in (label for label in h if label not in range(n)):
-                raise ValueError(
-                    f"h has the variable {stranger!r}, which is out of range for {n:,} variables"
-                )
+                raise ValueError(f"h has the variable {stranger!r}, which is out of range for {n:,} variables")
         h = [h.get(label, 0) for label in weights.labels or range(n)]
     biases = real_array("h", h)
     if biases.shape != (n,):

@@ -7,13 +7,9 @@ from time import perf_counter
 import numpy as np
 
 from bitvec.optimize.solution import Improvement
-from bitvec.sampling.couplings import Spins
+from bitvec.sampling.couplings import as_spins
 
 MAX_IMPROVEMENTS = 256
-
-
-def as_spins(data: bytes) -> Spins:
-    return np.frombuffer(data, np.int8)
 
 
 class Records:

@@ -6,12 +6,14 @@ import numpy as np
 
 from bitvec.engine.checks import import_extra, whole_number
 from bitvec.engine.memory import require_memory
-from bitvec.optimize import schedules
-from bitvec.optimize.annealer import anneal, checked_schedule, checked_seed, freezing_knots, one_of
+from bitvec.optimize.annealer import anneal
+from bitvec.optimize.arguments import checked_schedule, checked_seed, one_of
 from bitvec.optimize.problem import Problem
+from bitvec.optimize.schedules import end_points, freezing_knots
 from bitvec.optimize.weights import from_pairs, real_array
 from bitvec.sampling.chains import run_blocks, run_chains
 from bitvec.sampling.couplings import Floats, Spins
+from bitvec.sampling.kernels import Kernel, make_kernel
 
 if TYPE_CHECKING:
     import dimod
@@ -78,9 +80,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         self.remove_unknown_kwargs(**unknown)
         variables, seed = list(bqm.variables), checked_seed(seed)
         problem = _as_problem(bqm, variables)
-        heat_bath = (
-            one_of("the criteria", proposal_acceptance_criteria.lower(), ("metropolis", "gibbs")) == "gibbs"
-        )
+        heat_bath = one_of("the criteria", proposal_acceptance_criteria.lower(), ("metropolis", "gibbs")) == "gibbs"
         n_reads = 1 if num_reads is None else whole_number("num_reads", num_reads, 1)
         require_memory(f"{n_reads:,} reads", 3 * n_reads * (len(variables) + 8))
         starts = None
@@ -111,7 +111,8 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         elif not variables:
             spins = np.empty((n_reads, 0), np.int8)
         else:
-            reads = _Reads(problem, heat_bath, randomize_order, seed, threads)
+            kernel = _kernel_for(problem, n_reads if starts is None else len(starts))
+            reads = _Reads(problem, kernel, heat_bath, randomize_order, seed, threads)
             spins = reads.make(n_reads, starts, temperatures, _sweep_count(num_sweeps))
         samples = spins if bqm.vartype is dimod.SPIN else (spins > 0).view(np.int8)
         return dimod.SampleSet.from_samples_bqm((samples, variables), bqm, info={"seed": seed})
@@ -141,7 +142,7 @@ def _given_temperatures(
         if beta_range is None and shape is None:
             return None
         if beta_range is None:
-            beta_range = 1 / np.array(schedules.end_points(freezing_knots(problem), None, None))
+            beta_range = 1 / np.array(end_points(freezing_knots(problem), None, None))
         ends = real_array("beta_range", beta_range)
         if ends.shape != (2,) or not (ends >= 0 if shape == "linear" else ends > 0).all():
             raise ValueError(f"beta_range must be two positive numbers, not {beta_range!r}")
@@ -149,18 +150,27 @@ def _given_temperatures(
         betas = spaced(ends[1], ends[0], _sweep_count(num_sweeps) // repeats)[::-1]
     betas = real_array("beta_schedule", betas)
     if num_sweeps not in (None, betas.size * repeats) or betas.size * repeats > MAX_SWEEPS:
-        raise ValueError(
-            f"num_sweeps must be the number of betas times num_sweeps_per_beta, up to {MAX_SWEEPS:,}"
-        )
+        raise ValueError(f"num_sweeps must be the number of betas times num_sweeps_per_beta, up to {MAX_SWEEPS:,}")
     with np.errstate(divide="ignore"):
         return np.repeat(checked_schedule(1 / betas), repeats) if betas.size else betas
 
 
+def _kernel_for(problem: Problem, n_reads: int) -> Kernel:
+    """A few reads are cheaper one by one than in a whole block."""
+    kernel = problem._kernel
+    if n_reads >= kernel.width:
+        return kernel
+    if kernel.serial:
+        return kernel._replace(width=1)
+    single = make_kernel(problem._couplings, "lists")
+    return single if n_reads * single.sweep_seconds < kernel.sweep_seconds else kernel
+
+
 class _Reads:
     def __init__(
-        self, problem: Problem, heat_bath: bool, random_sites: bool, seed: int, threads: int | None
+        self, problem: Problem, kernel: Kernel, heat_bath: bool, random_sites: bool, seed: int, threads: int | None
     ) -> None:
-        self.problem, self.kernel, self.seed, self.threads = problem, problem._kernel, seed, threads
+        self.problem, self.kernel, self.seed, self.threads = problem, kernel, seed, threads
         self.heat_bath, self.random_sites = heat_bath, random_sites
 
     def block(self, _: int) -> "Replicas":
@@ -172,9 +182,7 @@ class _Reads:
         if given is None:
             temperatures = np.interp(np.linspace(0, 1, sweeps), *freezing_knots(self.problem))
             temperatures[-2:] = 0
-        temperatures = (temperatures if given is None else given) / abs(
-            self.problem._scale * self.kernel.unit
-        )
+        temperatures = (temperatures if given is None else given) / abs(self.problem._scale * self.kernel.unit)
         if starts is None:
             return self.from_random(n_reads, temperatures, given is None)
         run_chains(self.block, self.kernel.width, starts, temperatures, self.seed, threads=self.threads)

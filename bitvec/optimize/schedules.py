@@ -7,18 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from bitvec.engine import isa
-from bitvec.sampling.couplings import Couplings, Floats, Spins
+from bitvec.optimize.problem import Problem
+from bitvec.sampling.couplings import Couplings, Floats, Spins, as_spins
 
 SCHEDULES = ("auto", "geometric", "kirkpatrick", "logarithmic")
 
 Curve = Callable[[Floats, float], Floats]
 """Temperatures at some fractions of a run, given the run's length in sweeps."""
 
+# Sweeps at zero temperature that give the local minimum from which temperatures are found.
+FIRST_QUENCH = 5
 # In a spin glass, a spin freezes between these multiples of the norm of its row.
 THAW, FREEZE = 0.8, 0.2
 # In a local minimum of a glass, the lower quartile of field / norm is about 0.75. Smaller fields are the steps of
 # a penalty, and freezing then follows the height of the low steps, and lasts twice as far down.
 GLASS_QUARTILE, PENALTY_QUARTILE = 0.65, 0.55
+# Penalties also leave a mean field below this many norms or, on variables of 0 and 1, biases above this many.
+PENALTY_MEAN, PENALTY_BIAS = 1, 2
 # The mean of field / norm in a glass, and how far a larger mean lowers the temperatures.
 GLASS_MEAN, PINNING_POWER, MIN_PINNED_RATIO = 1.3, 3, 0.4
 # The share of a run that goes on from the main freezing down to the smallest field.
@@ -35,6 +40,19 @@ class Knots(NamedTuple):
 
     fractions: Floats
     temperatures: Floats
+
+
+def freezing_knots(problem: Problem) -> Knots:
+    """The automatic schedule of a problem, in the objective's units."""
+    if not problem.n_variables:
+        return Knots(np.arange(2.0), np.ones(2))
+    kernel = problem._kernel
+    block = kernel.replicas(1)
+    block.seed(0, 0)
+    block.start()
+    block.quench(FIRST_QUENCH)
+    fractions, temperatures = find_knots(problem._couplings, as_spins(block.kept()[0][1]), kernel.unit)
+    return Knots(fractions, temperatures * abs(problem._scale * kernel.unit))
 
 
 def find_knots(couplings: Couplings, minimum: Spins, unit: float) -> Knots:
@@ -67,14 +85,15 @@ def _fields(couplings: Couplings, minimum: Spins, unit: float) -> tuple[Floats, 
         smallest = float(couplings.largest.max()) or unit
         return np.array([smallest]), smallest, FREEZE
     ratios = np.sort(fields / norms[felt])
-    glassy = min(
-        1, max(0, (ratios[len(ratios) // 4] - PENALTY_QUARTILE) / (GLASS_QUARTILE - PENALTY_QUARTILE))
-    )
-    mean = float(ratios.sum()) / len(ratios)
+    mean, bias = float(ratios.sum()) / len(ratios), float(abs(couplings.biases).sum() / couplings.norms.sum())
+    glassy = 1.0
+    # The quartile of a few hundred spins is noisy, so it counts only beside another sign of penalties.
+    if mean < PENALTY_MEAN or bias > PENALTY_BIAS:
+        glassy = min(1, max(0, (ratios[len(ratios) // 4] - PENALTY_QUARTILE) / (GLASS_QUARTILE - PENALTY_QUARTILE)))
     ratio = glassy + (1 - glassy) * min(mean, GLASS_MEAN) * ratios[len(ratios) // 10]
     freeze = FREEZE * (1 + glassy) / 2
     # Spins that their biases pin take no part, so the others freeze later than their couplings suggest.
-    if mean > GLASS_MEAN and 4 * abs(couplings.biases).sum() > couplings.norms.sum():
+    if mean > GLASS_MEAN and bias > 0.25:
         ratio *= max((GLASS_MEAN / mean) ** PINNING_POWER, MIN_PINNED_RATIO)
     return ratio * couplings.norms[couplings.norms > 0], float(fields.min()), freeze
 

@@ -100,9 +100,7 @@ def _rough_tour_length(distances: Floats) -> float:
     for _ in range(10 * len(tour)):
         following = np.roll(tour, -1)
         legs = both_ways[tour, following]
-        changes = (
-            both_ways[tour[:, None], tour] + both_ways[following[:, None], following] - legs[:, None] - legs
-        )
+        changes = both_ways[tour[:, None], tour] + both_ways[following[:, None], following] - legs[:, None] - legs
         i, j = np.unravel_index(np.triu(changes, 2).argmin(), changes.shape)
         if i == j:
             break

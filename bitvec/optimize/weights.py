@@ -37,9 +37,7 @@ def real_array(name: str, values: Any) -> Floats:
     if isinstance(values, np.ma.MaskedArray):
         values = values.astype(float).filled(np.nan)
     array = np.asarray(values)
-    if array.dtype.kind not in "biufO" or (
-        array.dtype == object and any(isinstance(v, str) for v in array.flat)
-    ):
+    if array.dtype.kind not in "biufO" or (array.dtype == object and any(isinstance(v, str) for v in array.flat)):
         raise TypeError(f"{name} must be real numbers, not {array.dtype.name} values")
     try:
         doubles = np.asarray(array, np.float64, order="C")
@@ -64,9 +62,7 @@ def check_size(n: int) -> None:
 def from_pairs(first: Any, second: Any, values: Floats, n: int) -> tuple[Weights, tuple[int, int] | None]:
     """The weights with repeats summed, and a pair that was repeated."""
     check_size(n)
-    *arrays, repeated = isa.annealing.link_pairs(
-        np.asarray(first, np.int64), np.asarray(second, np.int64), values, n
-    )
+    *arrays, repeated = isa.annealing.link_pairs(np.asarray(first, np.int64), np.asarray(second, np.int64), values, n)
     return Weights(*arrays), repeated
 
 
@@ -80,7 +76,8 @@ def to_weights(name: str, source: Any, summed: bool, more_labels: Collection[Has
     _check_square(name, matrix.shape)
     starts, neighbours, values, symmetric, triangular = isa.annealing.link_matrix(matrix)
     if symmetric and summed:
-        values *= 2
+        with np.errstate(over="ignore"):
+            values *= 2
     # What is not finite has its own message, later.
     elif not (summed or symmetric or triangular) and np.isfinite(values).all():
         raise _unequal(name, matrix, *np.argwhere(matrix != matrix.T)[0])
@@ -94,9 +91,7 @@ def _check_square(name: str, shape: tuple[int, ...]) -> None:
 
 
 def _unequal(name: str, matrix: Any, i: int, j: int) -> ValueError:
-    return ValueError(
-        f"{name} has {matrix[i, j]} at ({i}, {j}) but {matrix[j, i]} at ({j}, {i}): {EACH_PAIR_ONCE}"
-    )
+    return ValueError(f"{name} has {matrix[i, j]} at ({i}, {j}) but {matrix[j, i]} at ({j}, {i}): {EACH_PAIR_ONCE}")
 
 
 def _from_sparse(name: str, matrix: Any, summed: bool) -> Weights:
@@ -114,9 +109,7 @@ def _from_sparse(name: str, matrix: Any, summed: bool) -> Weights:
     return from_pairs(first, second, values, matrix.shape[0])[0]
 
 
-def _from_dict(
-    name: str, pairs: Mapping[Any, Any], summed: bool, more_labels: Collection[Hashable]
-) -> Weights:
+def _from_dict(name: str, pairs: Mapping[Any, Any], summed: bool, more_labels: Collection[Hashable]) -> Weights:
     if set(map(type, pairs)) - {tuple} or set(map(len, pairs)) - {2}:
         for key in pairs:
             if not isinstance(key, tuple) or len(key) != 2:
@@ -131,9 +124,7 @@ def _from_dict(
     weights, repeated = from_pairs(numbered[::2], numbered[1::2], values, len(labels))
     weights = Weights(*weights[:4], labels)
     if repeated and not summed:
-        raise ValueError(
-            f"{name} has both {weights.name(*repeated)} and {weights.name(*repeated[::-1])}: give one"
-        )
+        raise ValueError(f"{name} has both {weights.name(*repeated)} and {weights.name(*repeated[::-1])}: give one")
     return weights
 
 
@@ -142,14 +133,8 @@ def _in_order(labels: set[Any]) -> list[Hashable]:
     try:
         ordered = sorted(labels)
         # Sets compare without an error, but in no total order.
-        if (
-            not ordered
-            or type(ordered[0]) in (int, str)
-            or all(map(lambda a, b: a < b, ordered, ordered[1:]))
-        ):
+        if not ordered or type(ordered[0]) in (int, str) or all(map(lambda a, b: a < b, ordered, ordered[1:])):
             return ordered
     except TypeError:
         pass
-    return sorted(
-        labels, key=lambda label: repr(sorted(map(repr, label)) if isinstance(label, frozenset) else label)
-    )
+    return sorted(labels, key=lambda label: repr(sorted(map(repr, label)) if isinstance(label, frozenset) else label))

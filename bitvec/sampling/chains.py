@@ -10,13 +10,21 @@ from bitvec.sampling.couplings import Floats, Spins
 if TYPE_CHECKING:
     from bitvec_ext.annealing import Replicas
 
+NO_GOAL = -(2**63)
+
+
+def sweep_plainly(block: "Replicas", temperatures: Floats) -> None:
+    """Sweep at each temperature, with no replica measured or culled."""
+    block.advance(temperatures, 2**62, 0, NO_GOAL)
+
 
 def sweep_through(block: "Replicas", temperatures: Floats, stopped: Callable[[], bool]) -> None:
     """Sweep at each temperature, in slices short enough for Ctrl-C."""
-    done, count = 0, 4
+    done, count = 0, 1
     while done < len(temperatures) and not stopped():
         began = perf_counter()
-        done += block.advance(temperatures[done : done + count], 2**62, 0, -(2**63))
+        sweep_plainly(block, temperatures[done : done + count])
+        done += count
         count = max(1, int(count * RANGE_SECONDS / max(perf_counter() - began, 1e-6)))
 
 

@@ -9,6 +9,10 @@ Floats = NDArray[np.float64]
 Spins = NDArray[np.int8]
 
 
+def as_spins(data: bytes) -> Spins:
+    return np.frombuffer(data, np.int8)
+
+
 class Couplings(NamedTuple):
     """E = sum over pairs of J s s, plus biases.s, where J is `direction` times a symmetric CSR matrix."""
 

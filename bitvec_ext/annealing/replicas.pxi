@@ -1,4 +1,4 @@
-# What all four kernels share: a block of replicas that is swept, measured, culled and searched for its best.
+# What all kernels share: a block of replicas that is swept, measured, culled and searched for its best.
 #
 # A sweep draws one pool of thresholds, and each replica reads it at its own offset. So no replica meets a
 # threshold twice, which makes each an exact Markov chain, and no two meet the same one at the same spin, which

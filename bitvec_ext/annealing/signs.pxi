@@ -1,9 +1,13 @@
-# Dense weights of -1, 0 and +1: rows of sign bits against eight packed replicas, summed by popcount.
+# Dense weights of -1, 0 and +1, as rows of bits.
+#
+# A sweep goes through *stretches* of as many spins as a vec has bits. Flips are only logged. Just before a stretch
+# is visited, its columns of all the rows logged since its last visit are summed on bit-planes, at a few
+# instructions for a whole vec of fields. Within the stretch, flips act at once on a scratch copy of its fields.
 
 cdef enum:
-    SIGN_WIDTH = 8
-    # Rows that share each load of the spins.
-    ROW_GROUP = 4
+    STRETCH = 64 * VEC_WORDS
+    # Rows of up to two terms each that eight planes can count.
+    ROWS_A_COUNT = 112
 
 
 def pack_signs(couplings, uint64_t[:, ::1] positive, uint64_t[:, ::1] present):
@@ -28,136 +32,132 @@ def pack_signs(couplings, uint64_t[:, ::1] positive, uint64_t[:, ::1] present):
             positive[i, word], present[i, word] = signs, bits
 
 
+cdef inline void add_bytes(int16_t* fields, const uint8_t* counts, int16_t times, int16_t less) noexcept nogil:
+    cdef int k
+    for k in range(64):
+        fields[k] += times * counts[k] - less
+
+
 @cython.final
-cdef class SignReplicas(Replicas):
+cdef class SignReplicas(SerialReplicas):
     cdef const uint64_t[:, ::1] positive, present
-    cdef const int64_t[::1] biases, degrees
     cdef bint complete
-    cdef Py_ssize_t n_words
-    cdef uint64_t* spins
-    cdef int64_t* pool
+    cdef int16_t* scratch
+    # A log holds 2 * spin + (1 if it turned down): the last sweep's flips, then this sweep's.
+    cdef int32_t* logs
+    cdef int32_t* log_end
+    cdef Py_ssize_t log_lengths[MAX_WIDTH]
 
-    def __init__(self, positive, present, biases, degrees, bint complete):
-        """Both matrices have ROW_GROUP rows to spare. A `complete` graph has no zero off the diagonal."""
-        self.prepare(len(biases), SIGN_WIDTH, None)
-        self.positive, self.present, self.biases, self.degrees = positive, present, biases, degrees
-        self.complete, self.n_words = complete, self.positive.shape[1]
-        self.spins = <uint64_t*>self.reserve(64 * self.n_words)
-        self.pool = <int64_t*>self.reserve(8 * (self.n + 64))
+    def __init__(self, positive, present, biases, bint complete, Py_ssize_t width):
+        """Rows are whole cache lines. A `complete` graph has no zero off the diagonal."""
+        self.lay_out(positive, biases, width)
+        self.positive, self.present, self.complete = positive, present, complete
+        self.scratch = <int16_t*>self.reserve(2 * self.replica_step)
+        self.logs = <int32_t*>self.reserve(8 * self.n * width)
 
-    cdef inline void count_opposed(
-        self, vec* counts, int n_rows, Py_ssize_t row, const uint64_t* spins, bint complete
+    cdef inline void count_rows(
+        self, vec* planes, Py_ssize_t word, const int32_t* entries, Py_ssize_t count, bint complete
     ) noexcept nogil:
-        """For each of some rows, the number of neighbours with J s = -1."""
-        cdef Py_ssize_t word, n_words = self.n_words
-        cdef const uint64_t* positive = &self.positive[row, 0]
-        cdef const uint64_t* present = &self.present[row, 0]
-        cdef vec these, opposed
-        cdef int k
-        for k in range(n_rows):
-            counts[k] = vec_splat(0)
-        for word in range(n_words):
-            these = vec_load(spins + 8 * word)
-            for k in range(n_rows):
-                opposed = these ^ vec_splat(positive[k * n_words + word])
-                if not complete:
-                    opposed &= vec_splat(present[k * n_words + word])
-                counts[k] += vec_popcount(opposed)
-
-    cdef inline void visit_word(
-        self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t visit, int lane, bint complete, bint measuring
-    ) noexcept nogil:
-        """Visit a range of spins within one word, or add their share of twice the energy."""
-        cdef Py_ssize_t piece, word = first >> 6, i, group
-        cdef uint64_t* spins = self.spins + lane
-        cdef vec own = vec_load(spins + 8 * word), one = vec_splat(1), total = vec_splat(0)
-        cdef vec counts[ROW_GROUP]
-        cdef vec opposed, up, cost, accepted
-        cdef uint64_t positive, present
-        cdef uint64_t sums[8]
-        cdef int k
-        # The word that changes stays in a register, so the long sums over the others need not wait for a flip.
-        vec_store(spins + 8 * word, vec_splat(0))
-        for piece in range((stop - first + ROW_GROUP - 1) // ROW_GROUP):
-            group = first + piece * ROW_GROUP
-            self.count_opposed(counts, ROW_GROUP, group, spins, complete)
-            for k in range(ROW_GROUP):
-                i = group + k
-                if i >= stop:
-                    break
-                positive, present = self.positive[i, word], self.present[i, word]
-                opposed = vec_popcount((own ^ vec_splat(positive)) & vec_splat(present))
-                cost = vec_splat(self.degrees[i] + (self.biases[i] << measuring) + 2 * popcount(positive))
-                cost = cost - counts[k] - counts[k] - (opposed + opposed)
-                up = vec_splat(0) - ((own >> (i & 63)) & one)
-                cost = (cost ^ up) - up
-                if measuring:
-                    total -= cost
+        """Count 1 + J s in each column, or half of that in a complete graph."""
+        cdef const uint64_t* positive = &self.positive[0, word]
+        cdef const uint64_t* present = &self.present[0, word]
+        cdef Py_ssize_t stride = self.positive.shape[1], done = 0, at
+        cdef int k, group = 16 if complete else 8
+        cdef vec terms[16]
+        while done < count:
+            for k in range(group):
+                if done + k < count:
+                    at = (entries[done + k] >> 1) * stride
+                    terms[k] = vec_load(positive + at) ^ vec_splat(-<uint64_t>(entries[done + k] & 1))
+                    if not complete:
+                        terms[k + 8] = terms[k] | ~vec_load(present + at)
+                        terms[k] &= vec_load(present + at)
                 else:
-                    accepted = ~(vec_load(self.pool + visit + i - first + lane) - cost) >> 63
-                    own ^= accepted << (i & 63)
-                    total += accepted
-        vec_store(spins + 8 * word, own)
-        vec_store(sums, total)
-        for k in range(VEC_WORDS):
-            if measuring:
-                self.energies[lane + k] += <int64_t>sums[k]
-            else:
-                self.flips += sums[k]
+                    terms[k] = terms[k if complete else k + 8] = vec_splat(0)
+            add_16(planes, 8, terms)
+            done += group
 
-    cdef void visit(self, Py_ssize_t first, Py_ssize_t stop, Py_ssize_t visit, bint measuring) noexcept nogil:
-        cdef int piece, lane
-        for piece in range(SIGN_WIDTH // VEC_WORDS):
-            lane = piece * VEC_WORDS
+    cdef void add_rows(
+        self, int16_t* fields, Py_ssize_t first, const int32_t* entries, const int32_t* end, int times
+    ) noexcept nogil:
+        """Add a multiple of J s, for each entry, to the fields of the stretch that begins at `first`."""
+        cdef Py_ssize_t count, word, k, limit = ROWS_A_COUNT << self.complete
+        cdef vec planes[8]
+        cdef uint64_t bits[8][8]
+        cdef uint8_t counts[64]
+        cdef int p
+        # A complete graph is counted with -1 on its diagonal, which is taken back here.
+        for k in range((end - entries) * self.complete):
+            if <size_t>((entries[k] >> 1) - first) < STRETCH:
+                fields[entries[k] >> 1] += -times if entries[k] & 1 else times
+        while entries < end:
+            count = min(limit, end - entries)
+            for p in range(8):
+                planes[p] = vec_splat(0)
             if self.complete:
-                self.visit_word(first, stop, visit, lane, True, measuring)
+                self.count_rows(planes, first >> 6, entries, count, True)
             else:
-                self.visit_word(first, stop, visit, lane, False, measuring)
+                self.count_rows(planes, first >> 6, entries, count, False)
+            for p in range(8):
+                vec_store(bits[p], planes[p])
+            for word in range(VEC_WORDS):
+                memset(counts, 0, 64)
+                for p in range(8):
+                    plane_to_bytes(counts, bits[p][word], p)
+                add_bytes(fields + first + 64 * word, counts, times << self.complete, times * count)
+            entries += count
 
-    cdef void sweep(self, double temperature) noexcept nogil:
-        cdef Py_ssize_t visit = 0, first, count, k
-        cdef int64_t* pool = self.pool
-        draw_thresholds(&self.noise, pool, self.n + SIGN_WIDTH, temperature, self.heat_bath, 8)
-        # Thresholds are compared by subtraction, which must not wrap around at a skip.
-        for k in range(self.n + SIGN_WIDTH):
-            pool[k] = max(pool[k], -(1LL << 62))
-        while visit < self.n:
-            first, count = self.site(visit), 1 if self.random_sites else min(64, self.n - visit)
-            self.visit(first, first + count, visit, False)
-            visit += count
+    cdef void spread(self, char* fields, Py_ssize_t i, int times) noexcept nogil:
+        cdef Py_ssize_t word, first = 0, stop = self.positive.shape[1]
+        cdef uint8_t counts[64]
+        if not self.random_sites:
+            first, stop = i >> 6, (i // STRETCH + 1) * VEC_WORDS
+            self.log_end[0] = 2 * i + (times < 0)
+            self.log_end += 1
+        for word in range(first, stop):
+            memset(counts, 0, 64)
+            plane_to_bytes(counts, self.positive[i, word], 1)
+            if not self.complete:
+                plane_to_bytes(counts, ~self.present[i, word], 0)
+            add_bytes(<int16_t*>fields + 64 * word, counts, times, times)
+        if self.random_sites and self.complete:
+            (<int16_t*>fields)[i] += times
+
+    cdef void catch_up(self, Py_ssize_t replica, bint visiting) noexcept nogil:
+        """Bring each stretch up to date with the log, and if `visiting`, sweep it."""
+        cdef int16_t* fields = <int16_t*>self.fields_of(replica)
+        cdef int32_t* log = self.logs + 2 * self.n * replica
+        cdef int32_t* fresh = log + self.log_lengths[replica]
+        cdef int32_t* unseen = log
+        cdef Py_ssize_t stretch, first
+        self.log_end = fresh
+        for stretch in range((self.n + STRETCH - 1) // STRETCH):
+            first = stretch * STRETCH
+            while unseen < fresh and unseen[0] >> 1 < first:
+                unseen += 1
+            self.add_rows(fields, first, unseen, self.log_end, 2)
+            if visiting:
+                memcpy(self.scratch + first, fields + first, 2 * STRETCH)
+                self.scan_sized(replica, <char*>self.scratch, first, min(first + STRETCH, self.n), 2)
+        self.log_lengths[replica] = self.log_end - fresh
+        memmove(log, fresh, 4 * self.log_lengths[replica])
+
+    cdef void visit_in_order(self, Py_ssize_t replica) noexcept nogil:
+        self.catch_up(replica, True)
 
     cdef void measure(self) noexcept nogil:
-        cdef Py_ssize_t word, r
-        memset(self.energies, 0, 8 * SIGN_WIDTH)
-        for word in range(self.n_words):
-            self.visit(64 * word, min(64 * word + 64, self.n), 0, True)
-        for r in range(SIGN_WIDTH):
-            self.energies[r] //= 2
-
-    cdef void adopt(self, Py_ssize_t shift, const uint8_t* replaced) noexcept nogil:
-        cdef Py_ssize_t word, r
-        for r in range(SIGN_WIDTH):
-            if replaced[r]:
-                for word in range(self.n_words):
-                    self.spins[8 * word + r] = self.spins[8 * word + self.partner(r, shift)]
-
-    cdef void read(self, Py_ssize_t replica, int8_t* spins) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.n):
-            spins[i] = 2 * ((self.spins[8 * (i >> 6) + replica] >> (i & 63)) & 1) - 1
-
-    cdef void write(self, Py_ssize_t first, Py_ssize_t stop, const int8_t* spins) noexcept nogil:
-        cdef Py_ssize_t word, i, r
-        cdef uint64_t bits
-        for word in range(self.n_words):
-            bits = 0
-            for i in range(64 * word, min(64 * word + 64, self.n)):
-                bits |= <uint64_t>(spins[i] > 0) << (i & 63)
-            for r in range(first, stop):
-                self.spins[8 * word + r] = bits
-
-    cdef void scramble(self) noexcept nogil:
+        """It leaves the logs empty, so that replicas can be copied."""
         cdef Py_ssize_t r
-        random_lines(&self.noise, self.spins, self.n_words)
-        for r in range(SIGN_WIDTH):
-            self.spins[8 * (self.n_words - 1) + r] >>= -self.n & 63
+        for r in range(self.width):
+            self.catch_up(r, False)
+        self.measure_sized(2)
+
+    cdef void refresh(self) noexcept nogil:
+        cdef Py_ssize_t r, i, stretch
+        for r in range(self.width):
+            memcpy(self.fields_of(r), self.biases, 2 * self.n)
+            for i in range(self.n):
+                self.logs[i] = 2 * i + (get_lane(self.spins, self.lane(i, r), 2) < 0)
+            for stretch in range((self.n + STRETCH - 1) // STRETCH):
+                self.add_rows(<int16_t*>self.fields_of(r), stretch * STRETCH, self.logs, self.logs + self.n, 1)
+            self.log_lengths[r] = 0
