@@ -13,6 +13,7 @@ from bitvec.reproduce.result import Result, Row, Settings
 
 # Each is the function of its name in the module given.
 EXPERIMENTS = {
+    "figure1": "figure1",
     "figure2": "phase",
     "table1": "phase",
     "figure3": "phase",

@@ -1,5 +1,6 @@
 """The dissertation's formulas as published, a finite-size error predictor, and sizing by it."""
 
+from bitvec.theory.binarization import field_agreement, field_correlation
 from bitvec.theory.design import Design
 from bitvec.theory.predictor import (
     predicted_capacity,
@@ -54,6 +55,8 @@ __all__ = [
     "committee_capacity",
     "committee_error",
     "committee_snr",
+    "field_agreement",
+    "field_correlation",
     "hopfield_bit_error",
     "hopfield_capacity",
     "longest_fragment",
