@@ -14,21 +14,17 @@ class Table:
     ) -> None: ...
 
 class Neighbours:
-    def __init__(
-        self, states: NDArray[np.int32], bounds: NDArray[np.int32], weights: NDArray[np.int32]
-    ) -> None: ...
+    def __init__(self, states: NDArray[np.int32], bounds: NDArray[np.int32], weights: NDArray[np.int32]) -> None: ...
 
 def hash_rows(batch: Batch, salts: NDArray[np.uint32], hashes: NDArray[np.uint64]) -> None: ...
-def learn(
-    weights: NDArray[Any],
-    patterns: Batch,
-    keys: Batch,
-    width: int,
-    phase: bool,
-    recurrent: bool,
-    start: int,
-    stop: int,
+def learn_by_column(
+    weights: NDArray[Any], patterns: Batch, codes: NDArray[np.int32], phase: bool, start: int, stop: int
 ) -> None: ...
+def spell_keys(codes: NDArray[np.int32], key_rows: NDArray[np.uint64]) -> None: ...
+def learn_by_row(
+    weights: NDArray[Any], patterns: Batch, key_rows: NDArray[np.uint64], start: int, stop: int
+) -> None: ...
+def clear_self_connections(weights: NDArray[Any], width: int, start: int) -> None: ...
 def answer(
     table: Table,
     neighbours: Neighbours | None,

@@ -22,9 +22,7 @@ import click
 )
 @click.option("--plots/--no-plots", default=True, help="Plots need the `plot` extra.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
-def reproduce(
-    names: tuple[str, ...], output: Path, quick: bool, mnist: Path | None, plots: bool, seed: int
-) -> None:
+def reproduce(names: tuple[str, ...], output: Path, quick: bool, mnist: Path | None, plots: bool, seed: int) -> None:
     """Reproduce the dissertation's figures and tables.
 
     NAME is figure1 to figure7, figure10, figure12, table1, table2, saving, decorrelation, mnist or recall.

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.states import read_matrix, refuse_first
+from bitvec.engine.synapses import LINE_WORDS, row_words
 
 
 class Bits(NamedTuple):
@@ -36,6 +37,11 @@ class Bits(NamedTuple):
             row, column = np.argwhere(self.unknown)[0]
             raise ValueError(f"{name}[{row}, {column}] is unknown, but these patterns must be complete")
         return self
+
+
+def line_words(n_bits: int) -> int:
+    """Words in whole cache lines, from which a kernel may read whole vectors."""
+    return max(LINE_WORDS, row_words(n_bits))
 
 
 def pack(ones: NDArray[Any], n_words: int) -> NDArray[np.uint64]:

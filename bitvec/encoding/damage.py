@@ -62,11 +62,7 @@ def damage(
 
 
 def _other_states(
-    states: NDArray[np.int64],
-    n_states: int,
-    phase: bool,
-    proximity: ArrayLike | None,
-    rng: np.random.Generator,
+    states: NDArray[np.int64], n_states: int, phase: bool, proximity: ArrayLike | None, rng: np.random.Generator
 ) -> NDArray[Any]:
     if proximity is not None:
         # Row s of the running sum spans (s, s + 1], so one search serves every state.

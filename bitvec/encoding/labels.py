@@ -15,9 +15,7 @@ def read_labels(y: ArrayLike | None, count: int) -> Labels:
     labels = np.atleast_1d(np.array(y))
     if labels.shape != (count,):
         hint = "; give keys as keys=" if labels.ndim == 2 else ""
-        raise ValueError(
-            f"y must have one label for each of {count:,} patterns, not shape {labels.shape}{hint}"
-        )
+        raise ValueError(f"y must have one label for each of {count:,} patterns, not shape {labels.shape}{hint}")
     if labels.dtype.kind in "OT" or (labels.dtype.kind == "U" and isinstance(y, list | tuple)):
         items = list(y) if isinstance(y, list | tuple) else labels.tolist()
         if len({isinstance(item, str) for item in items}) > 1:

@@ -14,9 +14,7 @@ def state_dtype(n_states: int) -> np.dtype[Any]:
     return np.min_scalar_type(n_states - 1)
 
 
-def read_matrix(
-    name: str, data: ArrayLike, length: int | None
-) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+def read_matrix(name: str, data: ArrayLike, length: int | None) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     """A matrix of numbers, in which a 1-D array is one row, and its masked or NaN cells, if any."""
     unknown = None
     if type(data) is not np.ndarray:
@@ -68,7 +66,7 @@ class States(NamedTuple):
             with np.errstate(invalid="ignore"):
                 values = known.astype(state_dtype(n_states))
             if not np.array_equal(values, known):
-                cls(name, known, None, n_states).refuse((values != known))
+                cls(name, known, None, n_states).refuse(values != known)
         elif values.dtype.kind == "b" or not values.dtype.isnative:
             values = values.astype(np.uint8 if values.dtype.kind == "b" else values.dtype.newbyteorder("="))
         if not (values.flags.c_contiguous and values.flags.aligned):
@@ -85,9 +83,8 @@ class States(NamedTuple):
         return self
 
     def take(self, rows: Any) -> "States":
-        return self._replace(
-            values=self.values[rows], unknown=None if self.unknown is None else self.unknown[rows]
-        )
+        unknown = None if self.unknown is None else self.unknown[rows]
+        return States(self.name, self.values[rows], unknown, self.n_states)
 
     def array(self) -> NDArray[Any]:
         return self.values if self.unknown is None else np.ma.MaskedArray(self.values, self.unknown)
@@ -101,17 +98,11 @@ class States(NamedTuple):
         return isa.networks.Batch(self.values, self.unknown, self.n_states)
 
     def run(
-        self,
-        kernel: Callable[[int, int], None],
-        row_cost: int,
-        threads: int | None,
-        progress: Progress | None,
+        self, kernel: Callable[[int, int], None], row_cost: int, threads: int | None, progress: Progress | None
     ) -> None:
         """Run a kernel that reads these rows. `row_cost` is about the bytes of weights that one touches."""
         try:
-            run_ranges(
-                kernel, len(self.values), threads=threads, progress=progress, step=rows_a_step(row_cost)
-            )
+            run_ranges(kernel, len(self.values), threads=threads, progress=progress, step=rows_a_step(row_cost))
         except isa.networks.StateOutOfRange:
             self.check()
             raise

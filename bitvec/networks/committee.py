@@ -24,6 +24,7 @@ from bitvec.storage import State
 from bitvec.theory.design import MOST_STATES, Design
 from bitvec.theory.laws import Floats
 from bitvec.theory.predictor import fraction, one_of
+from bitvec.theory.tails import fisher_confidence
 
 MOST_MEMBERS = 2**16
 Queries = ArrayLike | Mapping[int, ArrayLike]
@@ -75,18 +76,8 @@ class Committee(Estimator):
     ) -> None:
         self.n_states, self.n_members, self.seed = n_states, n_members, seed
         self.confidence, self.reject = confidence, reject
-        self.kind, self.binarized, self.n_outputs, self.n_output_states = (
-            kind,
-            binarized,
-            n_outputs,
-            n_output_states,
-        )
-        self.distortion, self.error_rate, self.proximity, self.smooth = (
-            distortion,
-            error_rate,
-            proximity,
-            smooth,
-        )
+        self.kind, self.binarized, self.n_outputs, self.n_output_states = (kind, binarized, n_outputs, n_output_states)
+        self.distortion, self.error_rate, self.proximity, self.smooth = (distortion, error_rate, proximity, smooth)
         self._check_params()
 
     def _check_params(self) -> None:
@@ -120,12 +111,7 @@ class Committee(Estimator):
         return committee
 
     def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None = None,
-        *,
-        threads: int | None = None,
-        progress: Progress | None = None,
+        self, X: ArrayLike, y: ArrayLike | None = None, *, threads: int | None = None, progress: Progress | None = None
     ) -> "Committee":
         """Forget everything and share out the rows of X, with labels y."""
         self._check_params()
@@ -162,12 +148,7 @@ class Committee(Estimator):
         return self
 
     def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None = None,
-        *,
-        threads: int | None = None,
-        progress: Progress | None = None,
+        self, X: ArrayLike, y: ArrayLike | None = None, *, threads: int | None = None, progress: Progress | None = None
     ) -> "Committee":
         """Store more rows, without limit: in the member added last while it has room, else in a new one."""
         if not self.__sklearn_is_fitted__():
@@ -179,11 +160,7 @@ class Committee(Estimator):
         labels = joined_labels(self.labels_, self.n_patterns_, read_labels(y, count))
         members, shares, last = self.members_, self._shares, self.members_[-1]
         rows = self.n_patterns_ + np.arange(count)
-        if (
-            self._last_is_open
-            and last.n_features_in_ == length
-            and last.n_patterns_ + count <= last.capacity_
-        ):
+        if self._last_is_open and last.n_features_in_ == length and last.n_patterns_ + count <= last.capacity_:
             last.partial_fit(patterns.array(), threads=threads, progress=progress)
             shares = [*shares[:-1], np.concatenate([shares[-1], rows])]
         elif count:
@@ -220,16 +197,16 @@ class Committee(Estimator):
         last_is_open: bool = False,
     ) -> None:
         self.members_, self.n_patterns_, self.labels_ = members, n_patterns, labels
-        self._shares, self._last_is_open = shares, last_is_open
+        # Each member's rows, followed by -1, which is what its own answer of -1 picks.
+        self._lookups = [np.append(share, -1) for share in shares]
+        self._shares, self._last_is_open = [lookup[:-1] for lookup in self._lookups], last_is_open
         self._judges: dict[int, Judge] = {}
         self.n_features_in_ = members[0].n_features_in_
 
     def _ballots(self, Y: Queries) -> dict[int, tuple[States, NDArray[np.bool_] | None]]:
         """For each member that takes part, its queries and the rows whose states it lacks."""
         if not isinstance(Y, Mapping):
-            length = (
-                read_matrix("Y", Y, None)[0].shape[1] if len(self._lengths()) > 1 else self.n_features_in_
-            )
+            length = read_matrix("Y", Y, None)[0].shape[1] if len(self._lengths()) > 1 else self.n_features_in_
             numbers = [k for k, member in enumerate(self.members_) if member.n_features_in_ == length]
             if not numbers:
                 raise ValueError(f"Y has {length:,} values a row, but members take {sorted(self._lengths())}")
@@ -240,9 +217,7 @@ class Committee(Estimator):
         ballots = {}
         for k in sorted(whole_number("a member's number", k, 0, len(self.members_) - 1) for k in Y):
             design = self.members_[k].design_
-            ballots[k] = _narrowed(
-                States.read(f"Y[{k}]", Y[k], MOST_STATES, design.n_inputs).check(), design.n_states
-            )
+            ballots[k] = _narrowed(States.read(f"Y[{k}]", Y[k], MOST_STATES, design.n_inputs).check(), design.n_states)
         if len({len(queries.values) for queries, _ in ballots.values()}) != 1:
             raise ValueError("Y must give one or more members the same number of queries each")
         return ballots
@@ -258,16 +233,21 @@ class Committee(Estimator):
         count = len(next(iter(ballots.values()))[0].values)
         vote = Vote(np.full(count, -1), np.full(count, -1), np.full(count, -np.inf))
 
+        numbers = np.array(list(ballots))
+        n_outputs = np.array([[self.members_[k].n_outputs_] for k in ballots])
+
         def poll(start: int, stop: int) -> None:
-            part = slice(start, stop)
-            for k, (queries, unfit) in ballots.items():
-                rows, confidence = self._opinion(k, queries, part)
-                better = (rows >= 0) & (confidence > vote.confidence[part])
+            part, shape = slice(start, stop), (len(ballots), stop - start)
+            rows, confidence = np.empty(shape, np.int64), np.empty(shape)
+            for place, (k, (queries, unfit)) in enumerate(ballots.items()):
+                rows[place], confidence[place] = self._opinion(k, queries, part)
                 if unfit is not None:
-                    better &= ~unfit[part]
-                at = np.flatnonzero(better)
-                vote.rows[part][at] = self._shares[k][rows[at]]
-                vote.members[part][at], vote.confidence[part][at] = k, confidence[at]
+                    rows[place, unfit[part]], confidence[place, unfit[part]] = -1, -np.inf
+            if self.confidence == "comparable":
+                confidence = np.where(rows < 0, -np.inf, fisher_confidence(confidence.clip(0), n_outputs))
+            best = confidence.argmax(axis=0), np.arange(stop - start)
+            vote.rows[part], vote.confidence[part] = rows[best], confidence[best]
+            vote.members[part] = np.where(vote.rows[part] < 0, -1, numbers[best[0]])
 
         step = rows_a_step(sum(self.members_[k]._weights.query_bytes for k in ballots) // 8)
         run_ranges(poll, count, threads=threads, progress=progress, step=step)
@@ -277,6 +257,7 @@ class Committee(Estimator):
         return vote
 
     def _opinion(self, k: int, queries: States, part: slice) -> tuple[NDArray[np.int64], Floats]:
+        """A member's rows, and its confidence or else the surprise that gives it."""
         member, some = self.members_[k], queries.take(part)
         keys, fields = np.empty((2, len(some.values), member.n_outputs_), np.int32)
         try:
@@ -285,8 +266,8 @@ class Committee(Estimator):
             queries.check()  # To name the row within the whole batch.
             raise
         judge = self._judges.get(k) or self._judges.setdefault(k, Judge(member._weights))
-        rate = judge.comparable if self.confidence == "comparable" else judge.published
-        return member._rows_of(keys), rate(keys, fields, some.known_counts())
+        rate = judge.surprise if self.confidence == "comparable" else judge.published
+        return self._lookups[k][member._rows_of(keys)], rate(keys, fields, some.known_counts())
 
     def predict_rows(
         self, Y: Queries, *, threads: int | None = None, progress: Progress | None = None
@@ -294,9 +275,7 @@ class Committee(Estimator):
         """The row numbers of the patterns, with -1 for none."""
         return self.vote(Y, threads=threads, progress=progress).rows
 
-    def predict(
-        self, Y: Queries, *, threads: int | None = None, progress: Progress | None = None
-    ) -> NDArray[Any]:
+    def predict(self, Y: Queries, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """The labels of the patterns, else their row numbers. None gives -1, or "" among text."""
         return labels_of(self.predict_rows(Y, threads=threads, progress=progress), self.labels_)
 
@@ -309,10 +288,7 @@ class Committee(Estimator):
         self._require_fitted()
         footprints = [member.footprint() for member in self.members_]
         parts: dict[str, int] = {}
-        own = {
-            "rows": sum(share.nbytes for share in self._shares),
-            "labels": getattr(self.labels_, "nbytes", 0),
-        }
+        own = {"rows": sum(share.nbytes for share in self._shares), "labels": getattr(self.labels_, "nbytes", 0)}
         for sizes in (*(footprint.parts for footprint in footprints), own):
             parts.update({name: parts.get(name, 0) + size for name, size in sizes.items() if size})
         return Footprint(
@@ -334,19 +310,14 @@ class Committee(Estimator):
         }
 
     def _restore(self, learnt: State) -> None:
-        members, count = (
-            list(map(_fitted, learnt["members"])),
-            whole_number("n_patterns", learnt["n_patterns"]),
-        )
+        members, count = (list(map(_fitted, learnt["members"])), whole_number("n_patterns", learnt["n_patterns"]))
         shares = [
             stored_array("rows", share, np.int64, (member.n_patterns_,))
             for member, share in zip(members, learnt["shares"], strict=True)
         ]
         if any(((share < 0) | (share >= count)).any() for share in shares):
             raise ValueError("a member names a row that it does not hold")
-        self._adopt(
-            members, shares, count, loaded_labels(learnt["labels"], count), bool(learnt["last_is_open"])
-        )
+        self._adopt(members, shares, count, loaded_labels(learnt["labels"], count), bool(learnt["last_is_open"]))
         if learnt["measured_error"] is not None:
             self.measured_error_ = fraction("measured_error", learnt["measured_error"])
 
@@ -365,6 +336,4 @@ def _narrowed(queries: States, n_states: int) -> tuple[States, NDArray[np.bool_]
     foreign = queries.check().values >= n_states
     if queries.unknown is not None:
         foreign &= ~queries.unknown
-    return queries._replace(values=np.where(foreign, 0, queries.values), n_states=n_states), foreign.any(
-        axis=1
-    )
+    return queries._replace(values=np.where(foreign, 0, queries.values), n_states=n_states), foreign.any(axis=1)

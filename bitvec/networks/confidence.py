@@ -10,7 +10,7 @@ from bitvec.encoding.states import States
 from bitvec.networks.planning import SAMPLE_SEED
 from bitvec.networks.weights import Weights
 from bitvec.theory.laws import Floats, noise_terms
-from bitvec.theory.tails import fisher_confidence, log_any_of, log_normal_tail, log_tail
+from bitvec.theory.tails import log_any_of, log_normal_tail, log_tail
 
 # A table of surprises is kept while it has at most this many entries.
 MOST_TABULATED = 2**18
@@ -24,7 +24,8 @@ class Judge:
         self.weights, self.design = weights, weights.design
         self.first_columns = self.design.output_axes * np.arange(self.design.n_outputs)
         self.loads, self.load_index = np.unique(weights.loads, return_inverse=True)
-        self.surprises = np.empty((len(self.loads), 0))
+        self.ones = np.ones(self.design.n_outputs)
+        self.table = np.empty((len(self.loads), 0))
         if weights.smoothing is None:
             self.terms = np.array([noise_terms(self.design, int(load), 1) for load in self.loads]).T
         else:
@@ -53,20 +54,20 @@ class Judge:
             total -= known * self.loads[self._load_index(keys)].sum(axis=1) / design.n_states
         return total / (design.n_outputs * design.n_inputs)
 
-    def comparable(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
-        """-ln of the chance that an unrelated input does as well, by Fisher's method over the outputs."""
+    def surprise(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
+        """The sum over the outputs of -ln of the chance that an unrelated input does as well there."""
         index, top = self._load_index(keys), int(fields.max(initial=0))
-        if np.ndim(known) or self.weights.smoothing or 2 * top * len(self.loads) > MOST_TABULATED:
-            surprise = self._surprise(index, fields, np.reshape(known, (-1, 1)))
+        if not isinstance(known, int) or self.weights.smoothing or 2 * top * len(self.loads) > MOST_TABULATED:
+            surprise = self._surprises(index, fields, np.reshape(known, (-1, 1)))
         else:
-            table = self.surprises
+            table = self.table
             if top >= table.shape[1]:
                 every_load = np.arange(len(self.loads))[:, None]
-                self.surprises = table = self._surprise(every_load, np.arange(2 * top + 1), known)
+                self.table = table = self._surprises(every_load, np.arange(2 * top + 1), known)
             surprise = table[index, fields]
-        return fisher_confidence(surprise @ np.ones(self.design.n_outputs), self.design.n_outputs)
+        return surprise @ self.ones
 
-    def _surprise(self, index: NDArray[np.intp], fields: NDArray[Any], known: Any) -> Floats:
+    def _surprises(self, index: NDArray[np.intp], fields: NDArray[Any], known: Any) -> Floats:
         if self.weights.smoothing is None:
             count, up, down = self.terms[:, index]
             tail = log_tail(count * known, up, down, fields) + self.design.phase * math.log(2)

@@ -92,8 +92,7 @@ class Estimator(Model):
 
     def _state(self) -> State:
         params = {
-            name: np.asarray(value) if np.ndim(value) else value
-            for name, value in self.get_params(deep=False).items()
+            name: np.asarray(value) if np.ndim(value) else value for name, value in self.get_params(deep=False).items()
         }
         return {"params": params, "learnt": self._learnt() if self.__sklearn_is_fitted__() else None}
 

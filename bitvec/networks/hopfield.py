@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bitvec.encoding.bits import Bits, pack, unpack
+from bitvec.encoding.bits import Bits, line_words, pack, unpack
 from bitvec.encoding.states import rows_a_step
 from bitvec.engine.checks import whole_number
 from bitvec.engine.footprint import Footprint
 from bitvec.engine.memory import require_memory
 from bitvec.engine.threads import Progress, run_ranges
 from bitvec.networks.estimator import Estimator, stored_array
-from bitvec.networks.hopfield_rules import RULES, Order, Packed, line_words
+from bitvec.networks.hopfield_rules import RULES, Order, Packed
 from bitvec.networks.recall import MOST_SWEEPS, Recall
 from bitvec.storage import State
 from bitvec.theory.laws import Floats
@@ -55,9 +55,7 @@ class Hopfield(Estimator):
             return self.fit(X, progress=progress)
         bits = self._read("X", X).complete("X")
         patterns = np.concatenate([self._rule.patterns[:, 0], self._pack(bits.ones)])
-        self._adopt(
-            self.rule_, patterns, self.thresholds_, bits.low if self._low is None else self._low, progress
-        )
+        self._adopt(self.rule_, patterns, self.thresholds_, bits.low if self._low is None else self._low, progress)
         return self
 
     def _adopt(
@@ -152,13 +150,9 @@ class Hopfield(Estimator):
     def _energy(self, states: Packed, alignments: Floats) -> Floats:
         if not self._biased:
             return -0.5 * alignments
-        return (
-            np.einsum("ri,i->r", unpack(states, self.n_features_in_, -1), self.thresholds_) - 0.5 * alignments
-        )
+        return np.einsum("ri,i->r", unpack(states, self.n_features_in_, -1), self.thresholds_) - 0.5 * alignments
 
-    def predict(
-        self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None
-    ) -> NDArray[Any]:
+    def predict(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """The states that `recall` reaches."""
         return self.recall(Y, threads=threads, progress=progress).states
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bitvec.encoding.bits import pack, unpack
 from bitvec.engine import isa
 from bitvec.engine.memory import aligned_zeros, require_memory
-from bitvec.engine.synapses import LINE_WORDS, synapse_table
+from bitvec.engine.synapses import synapse_table
 from bitvec.engine.threads import Progress, run_ranges
 from bitvec.theory.laws import Floats
 
@@ -22,10 +22,6 @@ Sweep = Callable[[Packed, Order], Floats]
 DOT_LANES = 16
 # A float field this close below its threshold is a tie, which fires.
 ROUNDING = 1e-5
-
-
-def line_words(n_neurons: int) -> int:
-    return -(-n_neurons // (64 * LINE_WORDS)) * LINE_WORDS
 
 
 class Rule(ABC):
@@ -94,9 +90,7 @@ class WholeRule(Rule):
 class Hebb(WholeRule):
     """(2.13): w = X'X / n."""
 
-    def __init__(
-        self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None
-    ) -> None:
+    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None) -> None:
         if len(patterns) * (n_neurons + 1) >= 2**30:
             raise ValueError(
                 f"{len(patterns):,} patterns of {n_neurons:,} neurons are past the limit of 2**30 values in all"
@@ -117,9 +111,7 @@ class Hebb(WholeRule):
 class Clipped(WholeRule):
     """The signs of Hebb's weights, in two bits each."""
 
-    def __init__(
-        self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None
-    ) -> None:
+    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None) -> None:
         super().__init__(patterns, n_neurons)
         self.table = synapse_table(n_neurons, 2, n_neurons)
         self.arrays = {"weights": self.table}
@@ -145,12 +137,8 @@ class Clipped(WholeRule):
 class Projection(Rule):
     """w = pinv(X) X, which makes any linearly independent patterns fixed points."""
 
-    def __init__(
-        self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None
-    ) -> None:
-        require_memory(
-            f"projecting on {len(patterns):,} patterns of {n_neurons:,}", 32 * len(patterns) * n_neurons
-        )
+    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None) -> None:
+        require_memory(f"projecting on {len(patterns):,} patterns of {n_neurons:,}", 32 * len(patterns) * n_neurons)
         super().__init__(patterns, n_neurons)
         spins = self.spins(np.float64)
         if self.n_patterns <= n_neurons:
@@ -163,10 +151,7 @@ class Projection(Rule):
                 f"these {self.n_patterns:,} patterns span all {n_neurons:,} neurons, "
                 "so the projection rule would leave no weights"
             )
-        self.duals, self.columns = (
-            self.by_neuron(duals.astype(np.float32)),
-            self.by_neuron(self.spins(np.int8)),
-        )
+        self.duals, self.columns = (self.by_neuron(duals.astype(np.float32)), self.by_neuron(self.spins(np.int8)))
         self.thresholds = (thresholds - ROUNDING).astype(np.float32)
         self.arrays = {"weights": self.duals, "diagonal": self.diagonal, "patterns by neuron": self.columns}
 

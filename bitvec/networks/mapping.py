@@ -31,11 +31,7 @@ class BinaryMapping(Estimator):
     """
 
     def __init__(
-        self,
-        r: int,
-        model: VectorPerceptron | Committee | None = None,
-        *,
-        proximity: float | ArrayLike | None = None,
+        self, r: int, model: VectorPerceptron | Committee | None = None, *, proximity: float | ArrayLike | None = None
     ) -> None:
         self.r, self.model, self.proximity = r, model, proximity
         self._check_params()
@@ -54,40 +50,24 @@ class BinaryMapping(Estimator):
                 raise ValueError("proximity is applied by a model: give one, as in BinaryMapping(r, model)")
             return None
         if not isinstance(self.model, VectorPerceptron | Committee):
-            raise TypeError(
-                f"model must be a VectorPerceptron or a Committee, not {type(self.model).__name__}"
-            )
+            raise TypeError(f"model must be a VectorPerceptron or a Committee, not {type(self.model).__name__}")
         if self.model.n_states != n_states:
-            raise ValueError(
-                f"with r={self.r} the model needs {n_states:,} states, not {self.model.n_states:,}"
-            )
+            raise ValueError(f"with r={self.r} the model needs {n_states:,} states, not {self.model.n_states:,}")
         if proximity is None:
             return self.model._like()
         if np.ndim(proximity):
             return self.model._like(proximity=checked_proximity(proximity, n_states))
         chance = fraction("proximity, as the chance of a flip,", proximity, 0, 0.49)
-        return self.model._like(
-            proximity=bit_flip_proximity(self.r, chance), distortion=1 - (1 - chance) ** self.r
-        )
+        return self.model._like(proximity=bit_flip_proximity(self.r, chance), distortion=1 - (1 - chance) ** self.r)
 
     def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None = None,
-        *,
-        threads: int | None = None,
-        progress: Progress | None = None,
+        self, X: ArrayLike, y: ArrayLike | None = None, *, threads: int | None = None, progress: Progress | None = None
     ) -> "BinaryMapping":
         """Note the length and spelling of the patterns, and fit the model, if there is one."""
         return self._begin("fit", X, y, threads, progress)
 
     def partial_fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None = None,
-        *,
-        threads: int | None = None,
-        progress: Progress | None = None,
+        self, X: ArrayLike, y: ArrayLike | None = None, *, threads: int | None = None, progress: Progress | None = None
     ) -> "BinaryMapping":
         """Store more patterns in the model."""
         if not self.__sklearn_is_fitted__():
@@ -143,9 +123,7 @@ class BinaryMapping(Estimator):
         """The row numbers of the patterns, with -1 for none."""
         return self._fitted_model().predict_rows(self.transform(Y), threads=threads, progress=progress)
 
-    def predict(
-        self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None
-    ) -> NDArray[Any]:
+    def predict(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """The labels of the patterns, else their row numbers."""
         return self._fitted_model().predict(self.transform(Y), threads=threads, progress=progress)
 

@@ -29,12 +29,7 @@ class VectorNetwork(Estimator):
     """
 
     def __init__(
-        self,
-        n_states: int,
-        *,
-        kind: str = "phaseless",
-        binarized: bool | None = None,
-        capacity: int | None = None,
+        self, n_states: int, *, kind: str = "phaseless", binarized: bool | None = None, capacity: int | None = None
     ) -> None:
         self.n_states, self.kind, self.binarized, self.capacity = n_states, kind, binarized, capacity
         self._check_params()
@@ -59,25 +54,16 @@ class VectorNetwork(Estimator):
             return self._begin(X, True, threads, progress)
         return self._add(self._weights, self.n_patterns_, self._read("X", X).check(), threads, progress)
 
-    def _begin(
-        self, X: ArrayLike, in_parts: bool, threads: int | None, progress: Progress | None
-    ) -> "VectorNetwork":
+    def _begin(self, X: ArrayLike, in_parts: bool, threads: int | None, progress: Progress | None) -> "VectorNetwork":
         self._check_params()
         patterns = States.read("X", X, self.n_states).check()
         count, length = patterns.values.shape
         growing = in_parts or not count if self.capacity is None else self.capacity > count
         design = Design.network(length, self.n_states, self.kind, self.binarized)
-        return self._add(
-            Weights.empty(design, growing=growing, recurrent=True), 0, patterns, threads, progress
-        )
+        return self._add(Weights.empty(design, growing=growing, recurrent=True), 0, patterns, threads, progress)
 
     def _add(
-        self,
-        weights: Weights,
-        n_stored: int,
-        patterns: States,
-        threads: int | None,
-        progress: Progress | None,
+        self, weights: Weights, n_stored: int, patterns: States, threads: int | None, progress: Progress | None
     ) -> "VectorNetwork":
         total = n_stored + len(patterns.values)
         if self.capacity is not None and total > self.capacity:
@@ -109,9 +95,7 @@ class VectorNetwork(Estimator):
         max_sweeps = whole_number("max_sweeps", max_sweeps, 1, MOST_SWEEPS)
         return self._relax(self._read("Y", Y), clamp, max_sweeps, threads, progress)
 
-    def predict(
-        self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None
-    ) -> NDArray[Any]:
+    def predict(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """The states that `recall` reaches."""
         return self.recall(Y, threads=threads, progress=progress).states
 
@@ -132,9 +116,7 @@ class VectorNetwork(Estimator):
         sweeps, alignments = np.empty((2, count), np.int64)
         converged, oscillating = np.zeros((2, count), np.bool_)
         outputs = states, sweeps, converged.view(np.uint8), alignments
-        kernel = partial(
-            isa.networks.relax, self._weights.compiled()[0], cues.batch(), clamp, max_sweeps, *outputs
-        )
+        kernel = partial(isa.networks.relax, self._weights.compiled()[0], cues.batch(), clamp, max_sweeps, *outputs)
         cues.run(kernel, 4 * self._weights.query_bytes, threads, progress)
         energy = self._energy(states, alignments)
         return Recall(states.astype(state_dtype(cues.n_states)), energy, sweeps, converged, oscillating)
@@ -149,9 +131,7 @@ class VectorNetwork(Estimator):
         # Two Potts vectors have the product Q^2 - Q if equal, and otherwise -Q.
         return q**4 * energy - q**2 * self.n_patterns_ * n * (n - 1) / 2
 
-    def fields(
-        self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None
-    ) -> NDArray[Any]:
+    def fields(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """[row, neuron, state or axis]: (11) or (22); with the linear term, Q times the centred sums."""
         states = self._read("Y", Y)
         return self._weights.fields(states, threads, progress)
@@ -164,9 +144,7 @@ class VectorNetwork(Estimator):
     def footprint(self) -> Footprint:
         """Bytes, and the additions of one sweep, by the formulas and as they really are."""
         self._require_fitted()
-        return self._weights.footprint(
-            self.design_.operations // self.n_features_in_ * (self.n_features_in_ - 1)
-        )
+        return self._weights.footprint(self.design_.operations // self.n_features_in_ * (self.n_features_in_ - 1))
 
     def _learnt(self) -> State:
         return {"weights": self._weights.state(), "n_patterns": self.n_patterns_}
@@ -174,9 +152,6 @@ class VectorNetwork(Estimator):
     def _restore(self, learnt: State) -> None:
         weights = Weights.from_state(learnt["weights"], recurrent=True)
         design = weights.design
-        if weights.smoothing or (design.n_outputs, design.n_output_states) != (
-            design.n_inputs,
-            design.n_states,
-        ):
+        if weights.smoothing or (design.n_outputs, design.n_output_states) != (design.n_inputs, design.n_states):
             raise ValueError("its weights are not those of a recurrent network")
         self._adopt(weights, whole_number("n_patterns", learnt["n_patterns"]))

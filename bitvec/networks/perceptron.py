@@ -184,11 +184,7 @@ class VectorPerceptron(Estimator):
     def _allocate(
         self, design: Design, target: Target, planned: int, limit: int | None, own_keys: bool, growing: bool
     ) -> None:
-        n_keys = (
-            MOST_PATTERNS
-            if own_keys
-            else min(design.n_output_states ** min(design.n_outputs, 32), MOST_PATTERNS)
-        )
+        n_keys = MOST_PATTERNS if own_keys else min(design.n_output_states ** min(design.n_outputs, 32), MOST_PATTERNS)
         if (self.capacity or 0) > n_keys:
             raise ValueError(
                 f"{design.n_outputs} outputs of {design.n_output_states:,} states have {n_keys:,} keys, "
@@ -237,9 +233,7 @@ class VectorPerceptron(Estimator):
     def _measure(self, trial: Trial, given: NDArray[np.int32] | None, threads: int | None) -> float:
         if given is None:
             return trial.error(lambda queries: self.predict_rows(queries, threads=threads))
-        return float(
-            (self.predict_keys(trial.queries, threads=threads) != given[trial.rows]).any(axis=1).mean()
-        )
+        return float((self.predict_keys(trial.queries, threads=threads) != given[trial.rows]).any(axis=1).mean())
 
     @property
     def table_(self) -> NDArray[Any]:
@@ -260,9 +254,7 @@ class VectorPerceptron(Estimator):
     def _rows_of(self, keys: NDArray[np.int32]) -> NDArray[np.int64]:
         if self.keys_ is None or not self.n_patterns_:
             rows = np.empty(len(keys), np.int64)
-            isa.networks.balanced_rows(
-                keys, self.n_output_states_, self.design_.phase, self.n_patterns_, rows
-            )
+            isa.networks.balanced_rows(keys, self.n_output_states_, self.design_.phase, self.n_patterns_, rows)
             return rows
         self._directory = directory = self._directory or KeyDirectory(self.keys_, self.n_output_states_)
         return directory.find(keys)
@@ -282,15 +274,11 @@ class VectorPerceptron(Estimator):
         """The row numbers of the patterns, with -1 for a key that no pattern has."""
         return self._rows_of(self.predict_keys(Y, threads=threads, progress=progress))
 
-    def predict(
-        self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None
-    ) -> NDArray[Any]:
+    def predict(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """The labels of the patterns, else their row numbers. A key that none has gives -1, or "" among text."""
         return labels_of(self.predict_rows(Y, threads=threads, progress=progress), self.labels_)
 
-    def fields(
-        self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None
-    ) -> NDArray[Any]:
+    def fields(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """[query, output, state or axis]: the sums of weights; with the linear term, Q times the centred sums."""
         queries = self._read(Y)
         return self._weights.fields(queries, threads, progress)

@@ -16,13 +16,7 @@ from bitvec.networks.weights import table_bytes
 from bitvec.theory.design import Design
 from bitvec.theory.laws import Floats
 from bitvec.theory.proximity import ProximityPredictor
-from bitvec.theory.sizing import (
-    UnreachableError,
-    key_length,
-    one_state_each,
-    size_perceptron,
-    smallest_design,
-)
+from bitvec.theory.sizing import UnreachableError, key_length, one_state_each, size_perceptron, smallest_design
 
 # Measurement alone enlarges a table up to this size.
 MOST_GROWN_BYTES = 256 * 10**6
@@ -97,9 +91,7 @@ class Trial:
         found = predict_rows(self.queries) - self.first_row
         wrong = np.flatnonzero(found != self.rows)
         named = wrong[found[wrong] >= 0]
-        return (len(wrong) - int(equal_rows(self.patterns, found[named], self.rows[named]).sum())) / len(
-            found
-        )
+        return (len(wrong) - int(equal_rows(self.patterns, found[named], self.rows[named]).sum())) / len(found)
 
     def refutes(self, error: float) -> bool:
         """Whether an error is too far above the target to be the luck of the sample."""

@@ -15,15 +15,14 @@ from bitvec.engine.memory import aligned_zeros, require_memory
 from bitvec.engine.synapses import row_words, synapse_table
 from bitvec.engine.threads import Progress, run_ranges
 from bitvec.networks.estimator import stored_array
+from bitvec.networks.lessons import Lesson, key_codes, plan_lessons
 from bitvec.networks.smoothing import Smoothing
 from bitvec.storage import State
 from bitvec.theory.design import Design
 
 LARGEST_FIELD = 2**31 - 1
 # Counts that are only a step towards the weights are made this much at a time.
-COUNT_BLOCK_BYTES = 1 << 21
-# Patterns are taught in parts of about this many updates an input, so that Ctrl-C is answered.
-PART_UPDATES = 1 << 20
+COUNT_BLOCK_BYTES = 1 << 23
 
 
 def table_shape(design: Design) -> tuple[int, int, int]:
@@ -109,7 +108,8 @@ class Weights:
                 "these binarized weights are signs of counts that were not kept: give capacity= before fit, "
                 "or begin with partial_fit"
             )
-        loads = self.loads + self._loads_of(keys)
+        codes = key_codes(design, keys)
+        loads = self.loads + np.bincount(codes[codes >= 0] >> design.phase, minlength=design.n_columns)
         self._check_range(int(loads.max()))
         if not self.table.flags.writeable:
             table = aligned_zeros(self.table.shape, self.table.dtype)
@@ -117,29 +117,21 @@ class Weights:
             self.table = table
         if self.counts is not None and not self.counts.flags.writeable:
             self.counts = self.counts.copy()
-        length = max(1, PART_UPDATES // design.n_outputs)
-        parts = [slice(start, start + length) for start in range(0, len(patterns.values), length)]
-        batches = [(patterns.take(part).batch(), keys.take(part).batch()) for part in parts]
-        step = max(4, min(32, 2**26 // max(1, keys.values.size)))
+        lessons = list(plan_lessons(design, patterns, codes, bool(design.binarized) and not self.signs_of_sums))
+        # A step is whole tiles of the kernels, unless that would take too long to answer Ctrl-C.
+        updates = max(1, codes.size)
+        step = max(1, 2**20 // updates * 16, min(16, 2**27 // updates))
         try:
             run_ranges(
-                lambda start, stop: self._teach(batches, start, stop),
+                lambda start, stop: self._teach(patterns, lessons, start, stop),
                 design.n_inputs,
                 threads=threads,
                 progress=progress,
-                step=step if keys.values.size * design.n_inputs > 2**16 else design.n_inputs,
+                step=min(step, max(16, 2**24 // self.table[0].nbytes)),
             )
         finally:
             self._compiled = None
         self.loads = loads
-
-    def _loads_of(self, keys: States) -> NDArray[np.int64]:
-        design = self.design
-        columns = (keys.values >> design.phase).astype(np.intp) + design.output_axes * np.arange(
-            design.n_outputs
-        )
-        known = columns.reshape(-1) if keys.unknown is None else columns[~keys.unknown]
-        return np.bincount(known, minlength=design.n_columns)
 
     def _check_range(self, load: int) -> None:
         design, smoothing = self.design, self.smoothing
@@ -150,44 +142,40 @@ class Weights:
                 f"{load:,} patterns in one output state could overflow a 4-byte field: use more output states"
             )
 
-    def _teach(self, batches: list[tuple[Any, Any]], start: int, stop: int) -> None:
+    def _teach(self, patterns: States, lessons: list[Lesson], start: int, stop: int) -> None:
         design = self.design
         direct = not (self.signs_of_sums or self.smooths_weights)
-        block = (
-            stop - start
-            if direct
-            else max(1, COUNT_BLOCK_BYTES // (4 * design.input_axes * design.n_columns))
-        )
+        block = max(1, COUNT_BLOCK_BYTES // (4 * design.input_axes * design.n_columns))
+        if direct or (self.counts is not None and not self.smoothing):
+            block = stop - start
         for first in range(start, stop, block):
             inputs = slice(first, min(stop, first + block))
             if direct or self.counts is not None:
                 target = (self.table if self.counts is None else self.counts)[inputs]
             else:
                 target = np.zeros((inputs.stop - first, design.input_axes, design.n_columns), np.int32)
-            for patterns, keys in batches:
-                isa.networks.learn(
-                    target,
-                    patterns,
-                    keys,
-                    design.output_axes,
-                    design.phase,
-                    self.recurrent,
-                    first,
-                    inputs.stop,
-                )
+            for lesson in lessons:
+                lesson(target, first, inputs.stop)
+            if self.recurrent:
+                isa.networks.clear_self_connections(target, design.output_axes, first)
             if not direct:
-                self._derive(self.table[inputs], target)
+                self._derive(self.table[inputs], target, patterns.values[:, inputs])
 
-    def _derive(self, rows: NDArray[Any], counts: NDArray[np.int32]) -> None:
-        """Turn the counts of some inputs into their rows of the table."""
+    def _derive(self, rows: NDArray[Any], counts: NDArray[np.int32], states: NDArray[Any]) -> None:
+        """Turn the counts of some inputs, which have just learnt these states, into their rows of the table."""
+        design = self.design
         sums = self.smoothing.applied(counts) if self.smoothing else counts
-        if not self.design.binarized:
+        if not design.binarized:
             np.add(rows, sums, out=rows, casting="unsafe")
             return
-        signs = (sums > 0, sums < 0) if self.design.phase else (sums > 0,)
-        for first, marked in enumerate(signs):
+        changed: Any = np.s_[:, :]
+        if design.phase and 2 * len(states) < design.input_axes:
+            # An unknown input's cell may hold anything, and deriving a row again does no harm.
+            changed = np.arange(len(rows)), (states.astype(np.int64) >> 1) % design.input_axes
+        sums, by_sign = sums[changed], rows.view(np.uint8).reshape(*counts.shape[:2], 1 + design.phase, -1)
+        for sign, marked in enumerate((sums > 0, sums < 0) if design.phase else (sums > 0,)):
             packed = np.packbits(marked, axis=2, bitorder="little")
-            rows.view(np.uint8)[:, first :: len(signs), : packed.shape[2]] = packed
+            by_sign[:, :, sign, : packed.shape[2]][changed] = packed
 
     def answer(
         self,
@@ -212,9 +200,7 @@ class Weights:
         known = np.reshape(queries.known_counts(), (-1, 1, 1))
         if self.recurrent:
             known = known - (1 if queries.unknown is None else ~queries.unknown[:, :, None])
-        centred: NDArray[np.int64] = np.int64(design.n_states) * fields - known * self.loads.reshape(
-            fields.shape[1:]
-        )
+        centred: NDArray[np.int64] = np.int64(design.n_states) * fields - known * self.loads.reshape(fields.shape[1:])
         return centred
 
     def dense(self) -> NDArray[Any]:

@@ -34,17 +34,13 @@ class Willshaw(Estimator):
         if self.n_active is not None:
             whole_number("n_active", self.n_active, 1)
 
-    def fit(
-        self, X: ArrayLike, y: ArrayLike | None = None, *, progress: Progress | None = None
-    ) -> "Willshaw":
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, *, progress: Progress | None = None) -> "Willshaw":
         """Forget everything and store the rows of X, or their pairs with the rows of y."""
         self._check_params()
         (inputs, n_inputs), (outputs, n_outputs) = _read_pairs(X, y, None, None)
         return self._add(synapse_table(n_inputs, 1, n_outputs), n_outputs, 0, inputs, outputs, progress)
 
-    def partial_fit(
-        self, X: ArrayLike, y: ArrayLike | None = None, *, progress: Progress | None = None
-    ) -> "Willshaw":
+    def partial_fit(self, X: ArrayLike, y: ArrayLike | None = None, *, progress: Progress | None = None) -> "Willshaw":
         """Store more rows or pairs."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, progress=progress)
@@ -82,9 +78,7 @@ class Willshaw(Estimator):
         fired = np.empty((len(cues), self.n_outputs_), np.uint8)
         table = isa.networks.Table(self._table, 1, self.n_outputs_, False, None)
         kernel = partial(isa.networks.fire_strongest, table, cues, self.n_active or 1, fired)
-        run_ranges(
-            kernel, len(cues), threads=threads, progress=progress, step=rows_a_step(16 * self.n_outputs_)
-        )
+        run_ranges(kernel, len(cues), threads=threads, progress=progress, step=rows_a_step(16 * self.n_outputs_))
         return fired
 
     predict = recall
@@ -139,15 +133,11 @@ def _pack_sparse(name: str, rows: Any, length: int | None) -> Packed:
         raise ValueError(f"{name} must have {length or 1:,} values a row, not {width:,}")
     if len(bad := np.flatnonzero((entries.data != 0) & (entries.data != 1))):
         at = bad[0]
-        raise ValueError(
-            f"{name}[{entries.row[at]}, {entries.col[at]}] is {entries.data[at]}, but must be 0 or 1"
-        )
+        raise ValueError(f"{name}[{entries.row[at]}, {entries.col[at]}] is {entries.data[at]}, but must be 0 or 1")
     require_memory(f"{name}, of {count:,} x {width:,} bits,", count * width // 8)
     words = np.zeros((count, -(-width // 64)), np.uint64)
     bits = (entries.data != 0).astype(np.uint64) << (entries.col % 64).astype(np.uint64)
-    np.bitwise_or.at(
-        words.reshape(-1), entries.row.astype(np.intp) * words.shape[1] + entries.col // 64, bits
-    )
+    np.bitwise_or.at(words.reshape(-1), entries.row.astype(np.intp) * words.shape[1] + entries.col // 64, bits)
     return words, width
 
 

@@ -39,11 +39,7 @@ def mnist(settings: Settings) -> Result:
         model = VectorPerceptron(256, kind=kind, n_outputs=2, n_output_states=q).fit(images)
         part = slice(count // 10 + 1 if settings.quick and kind == "potts" else count)
         name = f"{'Potts' if kind == 'potts' else 'binarized'}, q={q}"
-        row: Row = {
-            "model": name,
-            "weight_bytes": model.footprint().weight_bytes,
-            "queries": len(asked[part]),
-        }
+        row: Row = {"model": name, "weight_bytes": model.footprint().weight_bytes, "queries": len(asked[part])}
         for condition, damaged in queries.items():
             row[condition] = round(count * (1 - model.score(damaged[part], asked[part])))
         rows.append(row)
@@ -70,12 +66,7 @@ def mnist(settings: Settings) -> Result:
         "scaled to the whole set where the CSV shows fewer queries.",
         rows,
         [
-            Claim(
-                f"errors, {name}, {label}",
-                published.get((name, condition)),
-                None,
-                cell(rows, condition, model=name),
-            )
+            Claim(f"errors, {name}, {label}", published.get((name, condition)), None, cell(rows, condition, model=name))
             for name in column(rows, "model")
             for condition, label in CONDITIONS.items()
         ],
@@ -97,12 +88,12 @@ def _pictures(rng: np.random.Generator, count: int) -> NDArray[np.uint8]:
 
 
 def recall(settings: Settings) -> Result:
-    rng, count, shown = settings.rng(), 48, 6
+    rng, count, shown = settings.rng(), 30, 6
     pictures = _pictures(rng, count)
     network = VectorNetwork(COLOURS).fit(pictures)
     hidden = np.broadcast_to(np.arange(SIDE**2) >= SIDE**2 // 2, pictures.shape)
     cues = {
-        "60% replaced": damage(pictures, COLOURS, 0.6, fixed=True, seed=rng),
+        "50% replaced": damage(pictures, COLOURS, 0.5, fixed=True, seed=rng),
         "half hidden": np.ma.MaskedArray(pictures, hidden),
     }
     recalls = {name: network.recall(cue) for name, cue in cues.items()}
@@ -129,12 +120,7 @@ def recall(settings: Settings) -> Result:
         f"The first {shown} are shown.",
         rows,
         [
-            Claim(
-                f"pictures recalled exactly, {name}",
-                None,
-                None,
-                column(rows, "wrong_pixels", cue=name).count(0),
-            )
+            Claim(f"pictures recalled exactly, {name}", None, None, column(rows, "wrong_pixels", cue=name).count(0))
             for name in cues
         ],
         draw,

@@ -64,10 +64,7 @@ def table2(settings: Settings) -> Result:
         rows,
         [
             *(Claim(f"capacity, {row['model']}", *(row[source] for source in SOURCES)) for row in rows),
-            *(
-                Claim(f"bytes, {row['model']}", row["formula_bytes"], None, row["weight_bytes"])
-                for row in rows
-            ),
+            *(Claim(f"bytes, {row['model']}", row["formula_bytes"], None, row["weight_bytes"]) for row in rows),
         ],
         draw,
     )
@@ -77,10 +74,7 @@ def saving(settings: Settings) -> Result:
     rng, rows = settings.rng(), []
     for size in (50, 100, 200, 400, 800):
         patterns = random_patterns(rng, 200, size, 16)
-        network, perceptron = (
-            VectorNetwork(16).fit(patterns),
-            VectorPerceptron(16, n_output_states=16).fit(patterns),
-        )
+        network, perceptron = (VectorNetwork(16).fit(patterns), VectorPerceptron(16, n_output_states=16).fit(patterns))
         asked = np.arange(settings.n_queries) % len(patterns)
         cues = damage(patterns[asked], 16, 0.2, fixed=True, seed=rng)
         whole, small = network.footprint(), perceptron.footprint()
@@ -124,9 +118,7 @@ def saving(settings: Settings) -> Result:
 def committee_capacities(rng: np.random.Generator, n_states: int, n_members: int, n_queries: int) -> Row:
     design = Design(100, n_states, 2, n_states, "potts", n_members=n_members)
     predicted = theory.predicted_capacity(design, distortion=0.6, fixed=True, ties="random")
-    error = partial(
-        identification_error, rng, design, n_queries=n_queries, distortion=0.6, confidence="published"
-    )
+    error = partial(identification_error, rng, design, n_queries=n_queries, distortion=0.6, confidence="published")
     return {
         "states": n_states,
         "members": n_members,
@@ -138,9 +130,7 @@ def committee_capacities(rng: np.random.Generator, n_states: int, n_members: int
 
 def figure10(settings: Settings) -> Result:
     rng, alphabets = settings.rng(), (8, 16, 32)
-    rows = [
-        committee_capacities(rng, q, k, 2 * settings.n_queries) for q in alphabets for k in (1, 2, 4, 8, 16)
-    ]
+    rows = [committee_capacities(rng, q, k, 2 * settings.n_queries) for q in alphabets for k in (1, 2, 4, 8, 16)]
 
     def draw(figure: Any) -> None:
         axes = figure.subplots()
@@ -157,9 +147,6 @@ def figure10(settings: Settings) -> Result:
         "Potts members with N=100 and n=2, the confidence of (31), and 60% of each query replaced. Capacity grows almost "
         "in proportion to K. (34) is mostly pessimistic, because the confidence pools the outputs.",
         rows,
-        [
-            Claim(f"Q=16, K={k}", *(cell(rows, source, states=16, members=k) for source in SOURCES))
-            for k in (1, 4, 16)
-        ],
+        [Claim(f"Q=16, K={k}", *(cell(rows, source, states=16, members=k) for source in SOURCES)) for k in (1, 4, 16)],
         draw,
     )

@@ -18,9 +18,7 @@ AXES = 16
 def snr_gain(load: float, n_axes: int, with_rival: bool = False) -> float:
     """gamma / gamma0 at M = load Q^2."""
     sizes = round(load * n_axes**2), 100, n_axes
-    return theory.binarized_phase_snr(*sizes, with_rival=with_rival) / theory.phase_snr(
-        *sizes, with_rival=with_rival
-    )
+    return theory.binarized_phase_snr(*sizes, with_rival=with_rival) / theory.phase_snr(*sizes, with_rival=with_rival)
 
 
 def crossover(with_rival: bool = False) -> float:
@@ -94,10 +92,7 @@ def table1(settings: Settings) -> Result:
     rng, rows = settings.rng(), []
     for n_neurons in (5, 10, 20, 50, 100) if settings.quick else (5, 10, 20, 50, 100, 200):
         row: Row = {"neurons": n_neurons}
-        for form, formula in (
-            ("plain", theory.phase_capacity),
-            ("binarized", theory.binarized_phase_capacity),
-        ):
+        for form, formula in (("plain", theory.phase_capacity), ("binarized", theory.binarized_phase_capacity)):
             network = VectorNetwork(2 * AXES, kind="phase", binarized=form == "binarized")
             predicted = theory.predicted_network_capacity(
                 n_neurons, 2 * AXES, kind="phase", binarized=network.binarized
@@ -108,10 +103,7 @@ def table1(settings: Settings) -> Result:
         rows.append(row)
 
     def values(form: str, n_neurons: int) -> list[Any]:
-        return [
-            cell(rows, f"{form}_{source}", neurons=n_neurons)
-            for source in ("published", "predicted", "measured")
-        ]
+        return [cell(rows, f"{form}_{source}", neurons=n_neurons) for source in ("published", "predicted", "measured")]
 
     def draw(figure: Any) -> None:
         axes, sizes = figure.subplots(), column(rows, "neurons")
@@ -149,9 +141,7 @@ def figure3(settings: Settings) -> Result:
             row: Row = {"sign_flips": sign_flips, "patterns": count, "load": count / 20}
             for form in ("plain", "binarized"):
                 network = VectorNetwork(2 * AXES, kind="phase", binarized=form == "binarized")
-                row[form] = converged_error(
-                    rng, network, 20, count, settings.n_queries, sign_flips=sign_flips
-                )
+                row[form] = converged_error(rng, network, 20, count, settings.n_queries, sign_flips=sign_flips)
             rows.append(row)
 
     def draw(figure: Any) -> None:
@@ -159,18 +149,13 @@ def figure3(settings: Settings) -> Result:
         for number, a in enumerate(flips):
             loads = column(rows, "load", sign_flips=a)
             axes.plot(loads, column(rows, "plain", sign_flips=a), f"C{number}", label=f"plain, a = {a:g}")
-            axes.plot(
-                loads, column(rows, "binarized", sign_flips=a), f"C{number}o", label=f"binarized, a = {a:g}"
-            )
+            axes.plot(loads, column(rows, "binarized", sign_flips=a), f"C{number}o", label=f"binarized, a = {a:g}")
         axes.set(xlabel="load, M / N (N = 20, 16 axes)", ylabel="patterns not recalled")
         axes.legend()
 
     claims = [
         Claim(
-            f"error after settling, a=0.3, M=100, {form}",
-            verdict,
-            None,
-            cell(rows, form, sign_flips=0.3, patterns=100),
+            f"error after settling, a=0.3, M=100, {form}", verdict, None, cell(rows, form, sign_flips=0.3, patterns=100)
         )
         for form, verdict in (("plain", "higher"), ("binarized", "lower"))
     ]

@@ -13,9 +13,7 @@ from bitvec.theory.predictor import largest_passing
 
 def tie_capacity(n_neurons: int, n_states: int) -> int:
     """The root of PN = 1/M."""
-    return largest_passing(
-        lambda count: theory.binarized_phaseless_error(count, n_neurons, n_states) <= 1 / count
-    )
+    return largest_passing(lambda count: theory.binarized_phaseless_error(count, n_neurons, n_states) <= 1 / count)
 
 
 def figure4(settings: Settings) -> Result:
@@ -38,14 +36,9 @@ def figure4(settings: Settings) -> Result:
         axes = figure.subplots()
         for number, n_states in enumerate(counts):
             loads = column(rows, "load", states=n_states)
+            axes.plot(loads, column(rows, "published", states=n_states), f"C{number}", label=f"(25), Q = {n_states}")
             axes.plot(
-                loads, column(rows, "published", states=n_states), f"C{number}", label=f"(25), Q = {n_states}"
-            )
-            axes.plot(
-                loads,
-                column(rows, "measured", states=n_states),
-                f"C{number}o",
-                label=f"measured, Q = {n_states}",
+                loads, column(rows, "measured", states=n_states), f"C{number}o", label=f"measured, Q = {n_states}"
             )
         axes.set(xlabel="load, M / (N Q²), with N = 100", ylabel="patterns with a tie")
         axes.legend()
@@ -71,9 +64,7 @@ def figure5(settings: Settings) -> Result:
     for size in (20, 50, 100, 200, 500, 1000, 2000, 3000):
         root, measured = tie_capacity(size, 16), None
         if size <= (200 if settings.quick else 1000):
-            error = partial(
-                one_step_error, rng, VectorNetwork(16), size, n_queries=max(8000, settings.n_queries)
-            )
+            error = partial(one_step_error, rng, VectorNetwork(16), size, n_queries=4 * settings.n_queries)
             measured = measured_capacity(error, root, lambda count: 1 / count)
         estimate = theory.binarized_phaseless_capacity(size, 16, 1 / root)
         for _ in range(8):  # Its own error rate is 1/M too.
@@ -94,10 +85,7 @@ def figure5(settings: Settings) -> Result:
         "Capacity follows the root of (25), and (27) overstates it by about as much as the source says.",
         rows,
         [
-            Claim(
-                "capacity, N=100",
-                *(cell(rows, name, neurons=100) for name in ("published", "root", "measured")),
-            ),
+            Claim("capacity, N=100", *(cell(rows, name, neurons=100) for name in ("published", "root", "measured"))),
             Claim("(27) over the root, N=1,000", "1.15 to 1.20", excess, None),
         ],
         draw,
@@ -113,23 +101,18 @@ def _capacity_ratios(
         for size in (16, 32, 64, 100, 300, 1000, 3000):
             networks = VectorNetwork(n_states), VectorNetwork(n_states, kind=kind, binarized=False)
             predicted = [
-                theory.predicted_network_capacity(
-                    size, n_states, kind=network.kind, binarized=network.binarized
-                )
+                theory.predicted_network_capacity(size, n_states, kind=network.kind, binarized=network.binarized)
                 for network in networks
             ]
             row: Row = {
                 "states": n_states,
                 "neurons": size,
-                "published": theory.binarized_phaseless_capacity(size, n_states)
-                / formula(size, n_states, 0.01),
+                "published": theory.binarized_phaseless_capacity(size, n_states) / formula(size, n_states, 0.01),
                 "predicted": predicted[0] / predicted[1],
             }
             if size <= 100 and n_states <= (16 if settings.quick else 32):
                 binarized, other = (
-                    measured_capacity(
-                        partial(one_step_error, rng, network, size, n_queries=settings.n_queries), guess
-                    )
+                    measured_capacity(partial(one_step_error, rng, network, size, n_queries=settings.n_queries), guess)
                     for network, guess in zip(networks, predicted, strict=True)
                 )
                 row["measured"] = binarized / other if binarized and other else None
@@ -150,10 +133,7 @@ def _capacity_ratios(
 
 
 def _ratio_claim(rows: list[Row], n_neurons: int, n_states: int) -> Claim:
-    values = (
-        cell(rows, name, neurons=n_neurons, states=n_states)
-        for name in ("published", "predicted", "measured")
-    )
+    values = (cell(rows, name, neurons=n_neurons, states=n_states) for name in ("published", "predicted", "measured"))
     return Claim(f"ratio, N={n_neurons:,}, Q={n_states}", *values)
 
 
@@ -173,7 +153,7 @@ def figure7(settings: Settings) -> Result:
     return Result(
         "Figure 7: the binarized phaseless network against the Potts network",
         "The binarized network holds more while it is small, in a 32nd of the memory. The source puts the boundary at "
-        "N = 2Q; it lies near N = 50 to 70 for all these Q.",
+        "N = 2Q; it lies near N = 35 for Q=8 and N = 70 for Q=64.",
         rows,
         [_ratio_claim(rows, 32, 16), _ratio_claim(rows, 100, 16)],
         draw,

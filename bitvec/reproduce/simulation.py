@@ -57,12 +57,7 @@ def one_step_error(
 
 
 def converged_error(
-    rng: np.random.Generator,
-    network: VectorNetwork,
-    n_neurons: int,
-    n_patterns: int,
-    n_queries: int,
-    **harm: Any,
+    rng: np.random.Generator, network: VectorNetwork, n_neurons: int, n_patterns: int, n_queries: int, **harm: Any
 ) -> float:
     """The share of damaged patterns that do not settle back exactly."""
 
@@ -97,17 +92,13 @@ def identification_error(
         patterns = random_patterns(rng, n_patterns, design.n_inputs, design.n_states)
         model: Committee | VectorPerceptron
         if design.n_members > 1:
-            model = Committee(
-                design.n_states, n_members=design.n_members, confidence=confidence, **params
-            ).fit(patterns)
-        else:
-            model = VectorPerceptron(design.n_states, **params).fit(
-                patterns, keys=None if keys is None else keys()
+            model = Committee(design.n_states, n_members=design.n_members, confidence=confidence, **params).fit(
+                patterns
             )
+        else:
+            model = VectorPerceptron(design.n_states, **params).fit(patterns, keys=None if keys is None else keys())
         rows = rng.integers(n_patterns, size=count if distortion else min(count, n_patterns))
-        queries = damage(
-            patterns[rows], design.n_states, distortion, phase=design.phase, fixed=True, seed=rng
-        )
+        queries = damage(patterns[rows], design.n_states, distortion, phase=design.phase, fixed=True, seed=rng)
         wrong: NDArray[Any] = model.predict_rows(queries) != rows
         return wrong
 

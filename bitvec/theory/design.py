@@ -51,9 +51,7 @@ class Design:
         self.__dict__.update(checked)
 
     @classmethod
-    def network(
-        cls, n_neurons: int, n_states: int, kind: str = "phaseless", binarized: bool | None = None
-    ) -> "Design":
+    def network(cls, n_neurons: int, n_states: int, kind: str = "phaseless", binarized: bool | None = None) -> "Design":
         """A full network, which is a perceptron whose outputs are its inputs."""
         return cls(n_neurons, n_states, n_neurons, n_states, kind, binarized)
 

@@ -34,7 +34,9 @@ def sum_law(groups: list[Terms], most_points: int | None = None) -> Law:
     variance = sum(count * (up + down - (up - down) ** 2) for count, up, down in groups)
     period = 1 << int(18 * math.sqrt(max(np.max(variance), 0)) + 31).bit_length()
     points = min(period, most_points or period)
-    angles = -2j * np.pi / period * np.arange(points // 2 + 1)
+    # High frequencies vanish in a wide law, unless terms are so seldom 0 that the sum favours one parity.
+    favours_parity = any(up and down and up + down > 0.5 for _, up, down in groups)
+    angles = -2j * np.pi / period * np.arange((points if favours_parity else min(points, 256)) // 2 + 1)
     lowest = np.rint(mean).astype(np.int64) - period // 2
     exponent = -lowest * angles
     for count, up, down in groups:
@@ -71,9 +73,7 @@ def noise_terms(design: Design, load: int, n_inputs: Any) -> Terms:
     return Terms(n_inputs, signed, signed)
 
 
-def true_field_terms(
-    design: Design, others: int, moved: Any, flipped: Any, flip_chance: float
-) -> list[Terms]:
+def true_field_terms(design: Design, others: int, moved: Any, flipped: Any, flip_chance: float) -> list[Terms]:
     """The field of the channel that holds the queried pattern and `others` more.
 
     `moved` inputs left their axis and `flipped` ones changed sign. Each of the rest did with `flip_chance`.

@@ -93,9 +93,7 @@ def predicted_capacity(design: Design, error_rate: float = 0.01, **conditions: A
     return largest_passing(lambda count: predicted_error(design, count, **conditions) <= error_rate)
 
 
-def predicted_network_capacity(
-    n_neurons: int, n_states: int, error_rate: float = 0.01, **conditions: Any
-) -> int:
+def predicted_network_capacity(n_neurons: int, n_states: int, error_rate: float = 0.01, **conditions: Any) -> int:
     """The most patterns that one step of a full network keeps within `error_rate`."""
     fraction("error_rate", error_rate, LOWEST_ERROR_RATE, 0.25)
     return largest_passing(
@@ -166,8 +164,9 @@ class _Rival:
         values, chances = [], []
         for load, weight in _pairs(loads):
             fields, probabilities = sum_law([noise_terms(design, load, design.n_inputs)])
-            values.append(_scores(design, np.abs(fields[0]) if design.phase else fields[0], load))
-            chances.append(weight * probabilities[0])
+            fields = fields[probabilities > 0]
+            values.append(_scores(design, np.abs(fields) if design.phase else fields, load))
+            chances.append(weight * probabilities[probabilities > 0])
         scores = np.concatenate(values)
         order = np.argsort(scores, kind="stable")
         self.scores = scores[order]

@@ -19,9 +19,7 @@ BINARIZED_EFFICIENCY = 2 / math.pi
 def bit_flip_proximity(r: int, flip_probability: float) -> Floats:
     """W of (40): the chance that independent bit flips turn r-bit state k into state l."""
     p = fraction("flip_probability", flip_probability)
-    states = np.arange(
-        1 << whole_number("r, for a proximity measure,", r, 1, MOST_PROXIMITY_BITS), dtype=np.uint16
-    )
+    states = np.arange(1 << whole_number("r, for a proximity measure,", r, 1, MOST_PROXIMITY_BITS), dtype=np.uint16)
     flips = np.arange(r + 1)
     by_distance: Floats = p**flips * (1 - p) ** (r - flips)
     return by_distance[np.bitwise_count(states[:, None] ^ states)]

@@ -56,9 +56,7 @@ def phase_capacity(n_neurons: int, n_axes: int, *, distortion: float = 0.0, sign
     return n_neurons * signal**2 / (2 * math.log(n_neurons * n_axes))
 
 
-def binarized_phase_capacity(
-    n_neurons: int, n_axes: int, *, distortion: float = 0.0, sign_flips: float = 0.0
-) -> float:
+def binarized_phase_capacity(n_neurons: int, n_axes: int, *, distortion: float = 0.0, sign_flips: float = 0.0) -> float:
     """Table 1: 2 M0 if M0 is below Q^2, else 2 M0 / pi. The doubling is not observed."""
     plain = phase_capacity(n_neurons, n_axes, distortion=distortion, sign_flips=sign_flips)
     return 2 * plain if plain < n_axes**2 else 2 * plain / math.pi

@@ -10,9 +10,7 @@ from bitvec.theory.sizing import key_length
 
 
 def _signal(design: Design, distortion: float) -> float:
-    return (
-        design.n_members * design.n_inputs * design.n_states * design.n_output_states * (1 - distortion) ** 2
-    )
+    return design.n_members * design.n_inputs * design.n_states * design.n_output_states * (1 - distortion) ** 2
 
 
 def _logarithm(design: Design, error_rate: float) -> float:

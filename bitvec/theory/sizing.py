@@ -85,9 +85,7 @@ def size_perceptron(
     )
 
 
-def size_committee(
-    n_patterns: int, member: Design, *, distortion: float = 0.3, error_rate: float = 0.01
-) -> Design:
+def size_committee(n_patterns: int, member: Design, *, distortion: float = 0.3, error_rate: float = 0.01) -> Design:
     """The committee with the fewest members of a given design."""
     fraction("error_rate", error_rate, LOWEST_ERROR_RATE, 0.25)
     n_keys = member.n_output_states ** min(member.n_outputs, 64)
@@ -98,9 +96,7 @@ def size_committee(
     # Members that hold less than a pattern a channel gain nothing from being more.
     least = min(member.output_axes, whole_number("n_patterns", n_patterns, 1)) - 1
     extra = largest_passing(
-        lambda extra: (
-            predicted_error(committee(least + extra), n_patterns, distortion=distortion) <= error_rate
-        ),
+        lambda extra: predicted_error(committee(least + extra), n_patterns, distortion=distortion) <= error_rate,
         min(n_keys, n_patterns) - least,
     )
     if not extra:

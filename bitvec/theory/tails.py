@@ -43,12 +43,12 @@ def log_any_of(log_chance: Floats, count: int) -> Floats:
     return result
 
 
-def fisher_confidence(surprise: NDArray[Any], n_outputs: int) -> Floats:
+def fisher_confidence(surprise: NDArray[Any], n_outputs: Any) -> Floats:
     """-ln of the chance that `n_outputs` independent p-values have a sum of -ln p this large."""
     term, series = np.ones(surprise.shape), np.ones(surprise.shape)
     shifted = np.zeros(surprise.shape)
-    for power in range(1, n_outputs):
-        term *= surprise / power
+    for power in range(1, np.max(n_outputs)):
+        term *= surprise * ((power < n_outputs) / power)
         series += term
         if power % 16 == 0:  # Rescaled now and then, so that long keys do not overflow.
             shifted += np.log(series)

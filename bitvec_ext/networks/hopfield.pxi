@@ -12,11 +12,13 @@ cdef inline int32_t spin(const uint64_t* state, Py_ssize_t i) noexcept nogil:
 
 
 cdef inline void spell_spins(int32_t* spins, const uint64_t* state, Py_ssize_t n_words, int32_t low, int32_t high) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(64 * n_words):
-        spins[i] = low
-    for i in range(n_words):
-        add_planes(spins + 64 * i, state + i, 1, 0, high - low)
+    cdef uint8_t ones[64]
+    cdef Py_ssize_t word
+    cdef int lane
+    for word in range(n_words):
+        spell_bytes(ones, state + word, 1)
+        for lane in range(64):
+            spins[64 * word + lane] = low + (high - low) * ones[lane]
 
 
 cdef inline void measure_overlaps(
@@ -164,7 +166,7 @@ cdef class HebbWeights(WholeWeights):
         spell_spins(self.spins, state, self.n_words, -1, 1)
         for i in range(64 * self.n_words):
             fields[i] = -total - <int32_t>n_patterns * spins[i]
-        add_counters(fields, self.planes, n_planes, self.n_words, 2)
+        add_counters(fields, self.planes, n_planes, self.n_words, 0, 2)
 
     cdef void update_in_turn(self, uint64_t* state, const int32_t* thresholds, const int64_t* order) noexcept nogil:
         cdef Py_ssize_t turn, i, mu, length = self.columns.shape[1]
@@ -196,14 +198,15 @@ cdef class ClippedWeights(WholeWeights):
         spell_spins(self.spins, state, self.n_words, -1, 1)
 
     cdef void update_in_turn(self, uint64_t* state, const int32_t* thresholds, const int64_t* order) noexcept nogil:
-        cdef Py_ssize_t turn, i
+        cdef Py_ssize_t turn, i, before
+        cdef Row added, subtracted
         for turn in range(self.n_neurons):
             i = order[turn]
             if (self.fields[i] >= thresholds[i]) != (self.spins[i] > 0):
                 state[i >> 6] ^= (<uint64_t>1) << (i & 63)
-                self.terms.n_added = self.terms.n_subtracted = 0
-                self.table.push(&self.terms, i, self.spins[i] > 0, False)
-                self.table.add_terms(self.fields, &self.terms, 0, self.n_neurons, 2)
+                before = self.spins[i] < 0
+                added, subtracted = self.table.row(i, before ^ 1), self.table.row(i, before)
+                add_few_bit_rows(self.fields, Terms(&added, &subtracted, 1, 1), 0, self.n_words, 2)
 
 
 def project_in_turn(

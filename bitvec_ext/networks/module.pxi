@@ -15,7 +15,7 @@ from bitvec_ext.isa cimport (
     bit_length,
     bytes_to_plane,
     lowest_bit,
-    popcount,
+    plane_to_bytes,
     prefetch,
     vec_popcount,
     vec_store,

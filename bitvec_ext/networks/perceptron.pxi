@@ -52,6 +52,7 @@ def answer(
     cdef int32_t* states = <int32_t*>scratch.take(table.n_inputs, 4)
     cdef int32_t* fields = <int32_t*>scratch.take(table.n_fields, 4)
     cdef Py_ssize_t query, i, known = 0
+    cdef const int32_t* own
     cdef int32_t best
     with nogil:
         for query in range(start, stop):
@@ -67,9 +68,10 @@ def answer(
             if table.loads != NULL:
                 known = count_known(states, table.n_inputs)
             for i in range(table.n_outputs):
-                keys[query, i] = best = table.best_state(fields + i * table.width, i, known)
+                own = fields + i * table.width
+                keys[query, i] = best = table.state_scoring(own, i, known, table.top_score(own, i, known))
                 if want_winning:
-                    winning_fields[query, i] = strength(fields[i * table.width + (best >> table.phase)], table.phase)
+                    winning_fields[query, i] = strength(own[best >> table.phase], table.phase)
 
 
 def balanced_rows(const int32_t[:, ::1] keys, int64_t base, bint phase, int64_t n_patterns, int64_t[::1] rows):

@@ -7,12 +7,15 @@ cdef enum:
     BLOCK_COLUMNS = 1024
 
 
+cdef int64_t LOWEST_SCORE = -(2**62)
+
+
 cdef struct Move:
     int32_t neuron, before, after
 
 
 cdef struct Block:
-    Py_ssize_t first_neuron, stop_neuron, first_column, stop_column
+    Py_ssize_t first_neuron, stop_neuron, first_column, stop_column, n_fields
     int32_t* fields
     # How many moves its fields include (-1 before the first visit), and how many when it last began to decide.
     Py_ssize_t moves_summed, moves_seen
@@ -24,7 +27,8 @@ cdef class Relaxation:
 
     cdef Table table
     cdef Scratch scratch
-    cdef Terms terms
+    cdef Terms terms, move_terms
+    cdef int32_t* draft
     cdef Block* blocks
     cdef Move* moves  # A ring: between two visits to a block, each neuron moves at most once.
     cdef int32_t* states
@@ -36,6 +40,8 @@ cdef class Relaxation:
         cdef Py_ssize_t block_fields = (neurons * table.width + 63) // 64 * 64 + 64
         self.table, self.scratch = table, Scratch()
         self.terms = new_terms(self.scratch, 2 * n)
+        self.move_terms = new_terms(self.scratch, 2)
+        self.draft = <int32_t*>self.scratch.take(block_fields, 4)
         self.n_blocks = (n + neurons - 1) // neurons
         self.ring_mask = ((<Py_ssize_t>1) << bit_length(n)) - 1
         self.moves = <Move*>self.scratch.take(self.ring_mask + 1, sizeof(Move))
@@ -47,6 +53,7 @@ cdef class Relaxation:
             self.blocks[b].first_neuron, self.blocks[b].stop_neuron = b * neurons, min(n, (b + 1) * neurons)
             self.blocks[b].first_column = b * neurons * table.width // 64 * 64
             self.blocks[b].stop_column = self.blocks[b].stop_neuron * table.width
+            self.blocks[b].n_fields = (self.blocks[b].stop_column - self.blocks[b].first_column + 63) // 64 * 64
             self.blocks[b].fields = fields + b * block_fields
 
     cdef int begin(self, Batch cues, Py_ssize_t row, bint clamp) except -1 nogil:
@@ -67,7 +74,7 @@ cdef class Relaxation:
         if block.moves_summed == self.n_moves:
             return
         if block.moves_summed < 0 or 2 * (self.n_moves - block.moves_summed) > self.table.n_inputs:
-            memset(block.fields, 0, 4 * ((block.stop_column - block.first_column + 63) // 64 * 64))
+            memset(block.fields, 0, 4 * block.n_fields)
             self.table.gather(&self.terms, self.states)
         else:
             self.terms.n_added = self.terms.n_subtracted = 0
@@ -79,24 +86,38 @@ cdef class Relaxation:
         block.moves_summed = self.n_moves
 
     cdef void visit(self, Block* block) noexcept nogil:
-        cdef const int32_t* fields
-        cdef Py_ssize_t i, others
+        """Give each neuron its turn. Moves reach the rest of the block through a draft of its fields."""
+        cdef const int32_t* fields = block.fields
+        cdef const int32_t* own
+        cdef Py_ssize_t i, others, rest, width = self.table.width
+        cdef bint counts_inputs = self.table.bits and not self.table.phase
+        cdef int64_t score, top
         cdef int32_t state, best
         if block.moves_seen == self.n_moves:
             return
         block.moves_seen = self.n_moves
         self.catch_up(block)
         for i in range(block.first_neuron, block.stop_neuron):
-            if self.fixed[i]:
+            own, state = fields + (i * width - block.first_column), self.states[i]
+            others, score = self.known, LOWEST_SCORE
+            if state != UNKNOWN:
+                others -= 1
+                score = self.table.score(own, i, state, others)
+                if self.fixed[i] or (counts_inputs and score == others):  # No field exceeds one from each input.
+                    continue
+            top = self.table.top_score(own, i, others)
+            if top <= score:
                 continue
-            fields, state = block.fields + (i * self.table.width - block.first_column), self.states[i]
-            others = self.known - (state != UNKNOWN)
-            best = self.table.best_state(fields, i, others)
-            if state == UNKNOWN or self.table.score(fields, i, best, others) > self.table.score(fields, i, state, others):
-                self.moves[self.n_moves & self.ring_mask] = Move(i, state, best)
-                self.n_moves += 1
-                self.known, self.states[i] = others + 1, best
-                self.catch_up(block)
+            best = self.table.state_scoring(own, i, others, top)
+            self.moves[self.n_moves & self.ring_mask] = Move(i, state, best)
+            self.n_moves += 1
+            self.known, self.states[i] = others + 1, best
+            if i + 1 < block.stop_neuron:
+                rest = (i + 1) * width // 64 * 64 - block.first_column
+                if fields != self.draft:
+                    memcpy(self.draft + rest, fields + rest, 4 * (block.n_fields - rest))
+                    fields = self.draft
+                self.table.add_move(self.draft + rest, &self.move_terms, i, state, best, block.first_column + rest, block.stop_column)
 
     cdef bint sweep(self) noexcept nogil:
         """Whether any neuron moved."""

@@ -7,51 +7,92 @@ cdef enum:
     # Rows of bits are counted in strips of this many words, whose planes stay in the first-level cache.
     STRIP_WORDS = 128
 
-cdef uint32_t LANE_BITS[32]
-LANE_BITS[:] = [1 << lane for lane in range(32)]
+cdef struct Terms:
+    # Each list has room for sixteen rows more.
+    Row* added
+    Row* subtracted
+    Py_ssize_t n_added, n_subtracted
 
 
-cdef inline void add_planes(
-    int32_t* fields, const uint64_t* planes, int n_planes, Py_ssize_t plane_words, int32_t weight
+cdef Terms new_terms(Scratch scratch, Py_ssize_t most) except *:
+    cdef Row* rows = <Row*>scratch.take(2 * (most + 16), sizeof(Row))
+    return Terms(rows, rows + most + 16, 0, 0)
+
+
+cdef inline void spell_bytes(uint8_t* counts, const uint64_t* planes, int n_planes) noexcept nogil:
+    """64 counts from one word of up to eight planes, which lie a vector apart."""
+    cdef int p
+    memset(counts, 0, 64)
+    for p in range(8):
+        if p < n_planes:
+            plane_to_bytes(counts, planes[p * VEC_WORDS], p)
+
+
+cdef inline void add_word(
+    int32_t* fields, const uint64_t* planes, int n_planes, uint32_t offset, uint32_t weight
 ) noexcept nogil:
-    """Add `weight` times one word of a bit-sliced counter, whose planes lie `plane_words` apart, to 64 fields."""
-    cdef int32_t counts[64]
-    cdef const uint32_t* halves
-    cdef int p, lane
-    for lane in range(64):
-        counts[lane] = fields[lane]
-    for p in range(n_planes):
-        halves = <const uint32_t*>(planes + p * plane_words)
-        for lane in range(32):
-            counts[lane] += weight & -<int32_t>((halves[0] & LANE_BITS[lane]) != 0)
-            counts[32 + lane] += weight & -<int32_t>((halves[1] & LANE_BITS[lane]) != 0)
-        weight = <int32_t>(2 * <uint32_t>weight)
-    for lane in range(64):
-        fields[lane] = counts[lane]
+    """Add `weight` times (one word of a counter, less `offset`) to 64 fields."""
+    cdef uint8_t counts[64]
+    cdef int lane
+    while True:
+        spell_bytes(counts, planes, n_planes)
+        for lane in range(64):
+            fields[lane] = <int32_t>(<uint32_t>fields[lane] + (counts[lane] - offset) * weight)
+        if n_planes <= 8:
+            return
+        planes, n_planes, offset, weight = planes + 8 * VEC_WORDS, n_planes - 8, 0, weight << 8
+
+
+cdef inline void tally_bytes(uint8_t* counts, Row* rows, Py_ssize_t n_rows, Py_ssize_t word) noexcept nogil:
+    cdef uint8_t ones[64]
+    cdef Py_ssize_t i
+    cdef int lane
+    memset(counts, 0, 64)
+    for i in range(n_rows):
+        spell_bytes(ones, rows[i] + word, 1)
+        for lane in range(64):
+            counts[lane] += ones[lane]
+
+
+cdef inline void add_few_bit_rows(
+    int32_t* fields, Terms terms, Py_ssize_t first, Py_ssize_t n_words, int32_t weight
+) noexcept nogil:
+    """As `add_bit_rows`, for under 128 rows, which are tallied in bytes with no counter to set up."""
+    cdef uint8_t ups[64]
+    cdef uint8_t downs[64]
+    cdef Py_ssize_t word
+    cdef int lane
+    for word in range(n_words):
+        tally_bytes(ups, terms.added, terms.n_added, first + word)
+        tally_bytes(downs, terms.subtracted, terms.n_subtracted, first + word)
+        for lane in range(64):
+            fields[64 * word + lane] += weight * <int8_t>(ups[lane] - downs[lane])
 
 
 cdef inline void count_rows(
     vec* planes, int n_planes, int level, Row* rows, Py_ssize_t n_rows, Py_ssize_t first, Py_ssize_t n_words
 ) noexcept nogil:
     """Add rows, worth 2**level each, to the counters of some words. Rows come in whole sixteens."""
-    cdef Py_ssize_t group, v
+    cdef Py_ssize_t group, v, n_vectors = (n_words + VEC_WORDS - 1) // VEC_WORDS
     for group in range(0, n_rows, 16):
-        for v in range((n_words + VEC_WORDS - 1) // VEC_WORDS):
+        if n_vectors == 1:  # Apart, so that the compiler does not set the rows aside for a loop.
+            add_16_rows(planes + level, n_planes - level, rows + group, first)
+            continue
+        for v in range(n_vectors):
             add_16_rows(planes + v * n_planes + level, n_planes - level, rows + group, first + v * VEC_WORDS)
 
 
-cdef inline void add_counters(
-    int32_t* fields, const vec* planes, int n_planes, Py_ssize_t n_words, int32_t weight
+cdef void add_counters(
+    int32_t* fields, const vec* planes, int n_planes, Py_ssize_t n_words, uint32_t offset, int32_t weight
 ) noexcept nogil:
+    cdef const uint64_t* lowest
     cdef size_t word
     for word in range(<size_t>n_words):
-        add_planes(
-            fields + 64 * word,
-            <const uint64_t*>(planes + word // VEC_WORDS * n_planes) + word % VEC_WORDS,
-            n_planes,
-            VEC_WORDS,
-            weight,
-        )
+        lowest = <const uint64_t*>(planes + word // VEC_WORDS * n_planes) + word % VEC_WORDS
+        if weight == 1:  # A constant spares the multiplication.
+            add_word(fields + 64 * word, lowest, n_planes, offset, 1)
+        else:
+            add_word(fields + 64 * word, lowest, n_planes, offset, weight)
 
 
 cdef inline void pad_rows(Row* rows, Py_ssize_t n_rows, Row zeros) noexcept nogil:
@@ -62,25 +103,36 @@ cdef inline void pad_rows(Row* rows, Py_ssize_t n_rows, Row zeros) noexcept nogi
 
 
 cdef void add_bit_rows(
-    int32_t* fields, Row* rows, Py_ssize_t n_rows, Row zeros, Py_ssize_t first, Py_ssize_t n_words, int32_t weight
+    int32_t* fields, Terms* terms, Row zeros, Py_ssize_t first, Py_ssize_t n_words, int32_t weight
 ) noexcept nogil:
-    """Add `weight` times words [first, first + n_words) of each row. Reads whole vectors."""
+    """Add `weight` times words [first, first + n_words) of the terms. Reads whole vectors.
+
+    The rows to subtract are counted first. Inverting that count turns it into a constant less itself.
+    """
     cdef uint64_t counters[STRIP_WORDS * MOST_PLANES]
     cdef vec* planes = <vec*>counters
-    cdef int n_planes = max(4, bit_length(n_rows))
-    cdef Py_ssize_t i, word, strip
-    if n_rows <= 3:
-        for i in range(n_rows):
-            for word in range(n_words):
-                add_planes(fields + 64 * word, rows[i] + first + word, 1, 0, weight)
+    cdef int p, inverted = bit_length(terms.n_subtracted)
+    cdef uint32_t offset = ((<uint64_t>1) << inverted) - 1
+    cdef int n_planes = max(4, bit_length(terms.n_added + offset))
+    cdef Py_ssize_t v, strip, n_vectors, n_rows = terms.n_added + terms.n_subtracted
+    # Only AVX-512 spells a word as bytes as fast as it counts a vector.
+    if n_rows < 4 or (VEC_WORDS == 8 and n_rows * n_words < 128):
+        add_few_bit_rows(fields, terms[0], first, n_words, weight)
         return
-    pad_rows(rows, n_rows, zeros)
-    for i in range((n_words + STRIP_WORDS - 1) // STRIP_WORDS):
-        word = i * STRIP_WORDS
-        strip = min(<Py_ssize_t>STRIP_WORDS, n_words - word)
-        memset(planes, 0, (strip + VEC_WORDS - 1) // VEC_WORDS * n_planes * sizeof(vec))
-        count_rows(planes, n_planes, 0, rows, n_rows, first + word, strip)
-        add_counters(fields + 64 * word, planes, n_planes, strip, weight)
+    pad_rows(terms.added, terms.n_added, zeros)
+    pad_rows(terms.subtracted, terms.n_subtracted, zeros)
+    while n_words > 0:
+        strip = min(<Py_ssize_t>STRIP_WORDS, n_words)
+        n_vectors = (strip + VEC_WORDS - 1) // VEC_WORDS
+        memset(planes, 0, n_vectors * n_planes * sizeof(vec))
+        if inverted:
+            count_rows(planes, n_planes, 0, terms.subtracted, terms.n_subtracted, first, strip)
+            for v in range(n_vectors):
+                for p in range(inverted):
+                    planes[v * n_planes + p] = ~planes[v * n_planes + p]
+        count_rows(planes, n_planes, 0, terms.added, terms.n_added, first, strip)
+        add_counters(fields, planes, n_planes, strip, offset, weight)
+        fields, first, n_words = fields + 64 * strip, first + strip, n_words - strip
 
 
 cdef inline void add_few_int_rows(

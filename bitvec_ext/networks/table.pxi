@@ -5,17 +5,6 @@
 #   bits           weights[input, state, word]
 #   bits, phase    the same; the row of state s marks the weights of +1 and that of s ^ 1 the weights of -1
 
-cdef struct Terms:
-    Row* added
-    Row* subtracted
-    Py_ssize_t n_added, n_subtracted
-
-
-cdef Terms new_terms(Scratch scratch, Py_ssize_t most) except *:
-    cdef Row* rows = <Row*>scratch.take(2 * (most + 16), sizeof(Row))
-    return Terms(rows, rows + most + 16, 0, 0)
-
-
 @cython.final
 cdef class Table:
     """Weights that are ready to sum. Make a new one whenever they change."""
@@ -111,11 +100,26 @@ cdef class Table:
         """Add columns [start, stop) to `fields`, which holds them in whole 64s. `start` is a multiple of 64."""
         cdef Py_ssize_t first = start // 64, n_words = (stop - start + 63) // 64
         if self.bits:
-            add_bit_rows(fields, terms.added, terms.n_added, self.zeros, first, n_words, weight)
-            add_bit_rows(fields, terms.subtracted, terms.n_subtracted, self.zeros, first, n_words, -weight)
+            add_bit_rows(fields, terms, self.zeros, first, n_words, weight)
         else:
             add_int_rows(fields, terms.added, terms.n_added, start, stop - start, weight)
             add_int_rows(fields, terms.subtracted, terms.n_subtracted, start, stop - start, -weight)
+
+    cdef void add_move(
+        self, int32_t* fields, Terms* terms, Py_ssize_t j, int32_t before, int32_t after, Py_ssize_t start, Py_ssize_t stop
+    ) noexcept nogil:
+        """Change the fields, as `add_terms` takes them, for input j going from one state to another."""
+        cdef Py_ssize_t first = start // 64, n_words = (stop - start + 63) // 64
+        terms.n_added = terms.n_subtracted = 0
+        self.push(terms, j, after, False)
+        self.push(terms, j, before, True)
+        # Constant counts unroll the usual cases.
+        if not self.bits or before == UNKNOWN:
+            self.add_terms(fields, terms, start, stop, 1)
+        elif self.phase:
+            add_few_bit_rows(fields, Terms(terms.added, terms.subtracted, 2, 2), first, n_words, 1)
+        else:
+            add_few_bit_rows(fields, Terms(terms.added, terms.subtracted, 1, 1), first, n_words, 1)
 
     cdef void sum_fields(self, int32_t* fields, Terms* terms, const int32_t* states) noexcept nogil:
         memset(fields, 0, 4 * self.n_fields)
@@ -130,36 +134,52 @@ cdef class Table:
             return self.n_states * fields[state] - known * self.loads[i * self.width + state]
         return fields[state]
 
-    cdef inline int32_t best_state(self, const int32_t* fields, Py_ssize_t i, int64_t known) noexcept nogil:
-        """The lowest state of the highest score."""
-        cdef int32_t column
-        if self.loads != NULL:
-            return largest_centred(fields, self.width, self.n_states, self.loads + i * self.width, known)
-        if not self.phase:
-            return largest_field(fields, self.width, False)
-        column = largest_field(fields, self.width, True)
-        return 2 * column + (fields[column] < 0)
+    cdef inline int64_t top_score(self, const int32_t* fields, Py_ssize_t i, int64_t known) noexcept nogil:
+        cdef int64_t k, top
+        if self.loads == NULL:
+            return strongest(fields, self.width, True) if self.phase else strongest(fields, self.width, False)
+        cdef const int64_t* loads = self.loads + i * self.width
+        top = self.n_states * fields[0] - known * loads[0]
+        for k in range(self.width):
+            top = max(top, self.n_states * fields[k] - known * loads[k])
+        return top
+
+    cdef inline int32_t state_scoring(self, const int32_t* fields, Py_ssize_t i, int64_t known, int64_t top) noexcept nogil:
+        """The lowest state whose score is `top`."""
+        cdef uint64_t column, first = self.width
+        cdef int64_t k, differs
+        if self.phase:
+            first = first_of_strength(fields, self.width, <int32_t>top, True)
+            return <int32_t>(2 * first + (fields[first] < 0))
+        if self.loads == NULL:
+            return first_of_strength(fields, self.width, <int32_t>top, False)
+        cdef const int64_t* loads = self.loads + i * self.width
+        for k in range(self.width):
+            differs = self.n_states * fields[k] - known * loads[k] != top
+            column = k | -differs
+            first = min(first, column)
+        return <int32_t>first
 
 
-cdef inline int32_t strength(int32_t field, bint unsigned_) noexcept nogil:
-    return max(field, -field) if unsigned_ else field
+cdef inline int32_t strength(int32_t field, bint either_sign) noexcept nogil:
+    return max(field, -field) if either_sign else field
 
 
-cdef inline int32_t largest_field(const int32_t* fields, int32_t width, bint unsigned_) noexcept nogil:
-    cdef int32_t k, first = width, largest = strength(fields[0], unsigned_)
+cdef inline int32_t strongest(const int32_t* fields, int32_t width, bint either_sign) noexcept nogil:
+    cdef int32_t k, top = -0x7FFFFFFF
     for k in range(width):
-        largest = max(largest, strength(fields[k], unsigned_))
-    for k in range(width):
-        first = min(first, k | (0 if strength(fields[k], unsigned_) == largest else 0x40000000))
-    return first
+        top = max(top, strength(fields[k], either_sign))
+    return top
 
 
-cdef int32_t largest_centred(
-    const int32_t* fields, int64_t width, int64_t n_states, const int64_t* loads, int64_t known
+cdef inline int32_t first_of_strength(
+    const int32_t* fields, int32_t width, int32_t top, bint either_sign
 ) noexcept nogil:
-    cdef int64_t k, first = width, largest = n_states * fields[0] - known * loads[0]
+    """A minimum rather than a search, since that vectorises and has no branch to mispredict."""
+    cdef uint32_t column, first = width
+    cdef int32_t k, differs
     for k in range(width):
-        largest = max(largest, n_states * fields[k] - known * loads[k])
-    for k in range(width):
-        first = min(first, k | (0 if n_states * fields[k] - known * loads[k] == largest else 0x40000000))
-    return <int32_t>first
+        differs = strength(fields[k], either_sign) != top
+        column = k | -differs
+        first = min(first, column)
+    return first
