@@ -11,7 +11,9 @@ cdef inline int32_t spin(const uint64_t* state, Py_ssize_t i) noexcept nogil:
     return 2 * <int32_t>((state[i >> 6] >> (i & 63)) & 1) - 1
 
 
-cdef inline void spell_spins(int32_t* spins, const uint64_t* state, Py_ssize_t n_words, int32_t low, int32_t high) noexcept nogil:
+cdef inline void spell_spins(
+    int32_t* spins, const uint64_t* state, Py_ssize_t n_words, int32_t low, int32_t high
+) noexcept nogil:
     cdef uint8_t ones[64]
     cdef Py_ssize_t word
     cdef int lane
@@ -40,7 +42,9 @@ cdef inline void measure_overlaps(
         pattern += 2 * n_words
 
 
-def overlaps(const uint64_t[:, :, ::1] patterns, const uint64_t[:, ::1] states, Py_ssize_t n_neurons, int32_t[:, ::1] out):
+def overlaps(
+    const uint64_t[:, :, ::1] patterns, const uint64_t[:, ::1] states, Py_ssize_t n_neurons, int32_t[:, ::1] out
+):
     """The inner product of each state with each pattern. `patterns[mu]` is a pattern and its opposite."""
     cdef Py_ssize_t row
     with nogil:
@@ -75,7 +79,9 @@ cdef class WholeWeights:
                 self.sum_fields(&states[row, 0])
                 memcpy(&out[row, 0], self.fields, 4 * self.n_neurons)
 
-    def sweep(self, uint64_t[:, ::1] states, const int32_t[::1] thresholds, const int64_t[::1] order, int64_t[::1] alignments):
+    def sweep(
+        self, uint64_t[:, ::1] states, const int32_t[::1] thresholds, const int64_t[::1] order, int64_t[::1] alignments
+    ):
         """Update the states in place: all neurons at once if `order` is None, else in that order.
 
         `alignments` gets the sum of spin times field, before the update.
@@ -110,7 +116,9 @@ cdef class WholeWeights:
                     self.update_in_turn(&states[row, 0], limits, turns)
 
 
-cdef inline void flip(uint64_t* state, int32_t* overlaps, const int8_t* column, Py_ssize_t n_patterns, Py_ssize_t i) noexcept nogil:
+cdef inline void flip(
+    uint64_t* state, int32_t* overlaps, const int8_t* column, Py_ssize_t n_patterns, Py_ssize_t i
+) noexcept nogil:
     """Flip neuron i, whose value in each pattern is `column`."""
     cdef int32_t change = -2 * spin(state, i)
     cdef Py_ssize_t mu
@@ -162,7 +170,7 @@ cdef class HebbWeights(WholeWeights):
                 rows[n_rows] = patterns + (2 * mu + (overlaps[mu] < 0)) * row_words
                 n_rows += (strength(overlaps[mu], True) >> level) & 1
             pad_rows(rows, n_rows, self.zeros)
-            count_rows(self.planes, n_planes, level, rows, n_rows, 0, self.n_words)
+            count_rows(self.planes, n_planes, level, rows, n_rows, 0, self.n_words, False)
         spell_spins(self.spins, state, self.n_words, -1, 1)
         for i in range(64 * self.n_words):
             fields[i] = -total - <int32_t>n_patterns * spins[i]
@@ -190,7 +198,7 @@ cdef class ClippedWeights(WholeWeights):
     def __init__(self, Table table):
         self.table = table
         self.allocate(table.n_inputs)
-        self.terms = new_terms(self.scratch, table.n_inputs)
+        self.terms = table.new_terms(self.scratch, table.n_inputs)
 
     cdef void sum_fields(self, const uint64_t* state) noexcept nogil:
         spell_spins(self.spins, state, self.n_words, 1, 0)  # As phase states.
@@ -206,7 +214,7 @@ cdef class ClippedWeights(WholeWeights):
                 state[i >> 6] ^= (<uint64_t>1) << (i & 63)
                 before = self.spins[i] < 0
                 added, subtracted = self.table.row(i, before ^ 1), self.table.row(i, before)
-                add_few_bit_rows(self.fields, Terms(&added, &subtracted, 1, 1), 0, self.n_words, 2)
+                add_few_bit_rows(self.fields, Terms(&added, &subtracted, 1, 1, False), 0, self.n_words, 2)
 
 
 def project_in_turn(
@@ -223,7 +231,7 @@ def project_in_turn(
     cdef const float* dual
     cdef int32_t* overlap
     cdef float sums[DOT_LANES]
-    cdef int lane, half
+    cdef int lane, half, own
     with nogil:
         for row in range(states.shape[0]):
             overlap = &overlaps[row, 0]
@@ -239,5 +247,6 @@ def project_in_turn(
                 for half in range(3, -1, -1):
                     for lane in range(1 << half):
                         sums[lane] += sums[lane + (1 << half)]
-                if (sums[0] - diagonal[i] * spin(&states[row, 0], i) >= thresholds[i]) != (spin(&states[row, 0], i) > 0):
+                own = spin(&states[row, 0], i)
+                if (sums[0] - diagonal[i] * own >= thresholds[i]) != (own > 0):
                     flip(&states[row, 0], overlap, &columns[i, 0], length, i)

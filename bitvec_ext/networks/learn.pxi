@@ -8,12 +8,12 @@ cdef enum:
 
 
 cdef inline void teach_input(
-    void* rows, Py_ssize_t length, const int32_t* states, const int32_t* codes, Py_ssize_t n_patterns, bint bits, bint phase
+    void* rows, Py_ssize_t length, const int32_t* states, const int32_t* codes, Py_ssize_t count, bint bits, bint phase
 ) noexcept nogil:
     """`codes` gives each pattern's column, or for phase twice that plus the sign."""
     cdef Py_ssize_t pattern
     cdef int32_t state, code
-    for pattern in range(n_patterns):
+    for pattern in range(count):
         state, code = states[pattern], codes[pattern]
         if (state | code) < 0:
             continue
@@ -109,7 +109,7 @@ def learn_by_row(
     # The patterns that pick a row are a linked list.
     cdef int32_t* heads = <int32_t*>scratch.take(n_rows, 4)
     cdef int32_t* links = <int32_t*>scratch.take(n_patterns, 4)
-    cdef Terms terms = new_terms(scratch, n_patterns)
+    cdef Terms terms = new_terms(scratch, n_patterns, False)
     cdef Py_ssize_t pattern, j, index, count
     cdef int32_t state
     with nogil:

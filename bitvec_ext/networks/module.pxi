@@ -1,5 +1,5 @@
 # Every network is a table with one row of weights for each state of each input. A query picks one row an
-# input, and their sum is the field of every output state. `add_terms` makes that sum for each form of weight.
+# input, and their sum is the field of every output state. A `Table` makes that sum for each form of weight.
 #
 # States are int32, with UNKNOWN for an input that adds nothing. Output i owns `width` adjacent columns.
 # The Python layer checks shapes; states are checked here, as they are read.
@@ -16,6 +16,7 @@ from bitvec_ext.isa cimport (
     bytes_to_plane,
     lowest_bit,
     plane_to_bytes,
+    popcount,
     prefetch,
     vec_popcount,
     vec_store,
@@ -26,7 +27,9 @@ cnp.import_array()
 include "bitvec_ext/counting.pxi"
 include "bitvec_ext/networks/scratch.pxi"
 include "bitvec_ext/networks/batch.pxi"
+include "bitvec_ext/networks/tallies.pxi"
 include "bitvec_ext/networks/sums.pxi"
+include "bitvec_ext/networks/choices.pxi"
 include "bitvec_ext/networks/table.pxi"
 include "bitvec_ext/networks/learn.pxi"
 include "bitvec_ext/networks/perceptron.pxi"

@@ -43,35 +43,49 @@ def answer(
     Py_ssize_t start,
     Py_ssize_t stop,
 ):
-    """Fill those of the outputs that are not None. `winning_fields` needs `keys`."""
+    """Fill `all_fields` if it is given; otherwise `keys`, and `winning_fields` if that is given."""
     cdef Scratch scratch = Scratch()
     cdef bint smooth = neighbours is not None
-    cdef bint want_keys = keys is not None, want_winning = winning_fields is not None
-    cdef bint want_all = all_fields is not None
-    cdef Terms terms = new_terms(scratch, NEIGHBOUR_ROWS + table.n_states if smooth else table.n_inputs)
+    cdef bint want_winning = winning_fields is not None, want_all = all_fields is not None
+    cdef Terms terms = table.new_terms(scratch, NEIGHBOUR_ROWS + table.n_states if smooth else table.n_inputs)
     cdef int32_t* states = <int32_t*>scratch.take(table.n_inputs, 4)
-    cdef int32_t* fields = <int32_t*>scratch.take(table.n_fields, 4)
+    cdef void* sums = scratch.take(4 * table.n_fields if smooth or want_all else table.sums_bytes(table.n_columns), 1)
+    cdef int32_t* fields = <int32_t*>sums
     cdef Py_ssize_t query, i, known = 0
-    cdef const int32_t* own
-    cdef int32_t best
+    cdef bint abreast = table.last_columns != 0 and not (smooth or want_winning)
+    cdef Leaders leaders
+    cdef Choice best
     with nogil:
         for query in range(start, stop):
             queries.read(query, 0, table.n_inputs, states)
             if smooth:
                 neighbours.sum_fields(table, fields, &terms, states)
-            else:
+            elif want_all:
                 table.sum_fields(fields, &terms, states)
+            else:
+                table.gather(&terms, states)
+                table.sum_afresh(sums, &terms, 0, table.n_columns)
             if want_all:
                 memcpy(&all_fields[query, 0], fields, 4 * table.n_columns)
-            if not want_keys:
+                continue
+            if abreast:
+                for i in range(table.n_outputs):
+                    if i * table.width % VEC_COLUMNS == 0:
+                        table.lead(&leaders, sums, i * table.width, table.phase)
+                    keys[query, i] = choose_leader(&leaders, i * table.width, UNKNOWN, table.phase)
                 continue
             if table.loads != NULL:
                 known = count_known(states, table.n_inputs)
             for i in range(table.n_outputs):
-                own = fields + i * table.width
-                keys[query, i] = best = table.state_scoring(own, i, known, table.top_score(own, i, known))
+                if smooth or not table.bits:
+                    best = table.choose_in_fields(fields + i * table.width, i, UNKNOWN, known)
+                elif table.phase:
+                    best = choose_in_tally(<vec*>sums, table.n_planes, i * table.width, table.width, UNKNOWN, True)
+                else:
+                    best = choose_in_tally(<vec*>sums, table.n_planes, i * table.width, table.width, UNKNOWN, False)
+                keys[query, i] = best.state
                 if want_winning:
-                    winning_fields[query, i] = strength(own[best >> table.phase], table.phase)
+                    winning_fields[query, i] = best.strength
 
 
 def balanced_rows(const int32_t[:, ::1] keys, int64_t base, bint phase, int64_t n_patterns, int64_t[::1] rows):

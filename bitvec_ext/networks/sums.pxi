@@ -1,24 +1,5 @@
 # Sums of rows into int32 fields. The loops over lanes are written for the compiler to vectorise.
 
-ctypedef const uint64_t* Row
-
-cdef enum:
-    MOST_PLANES = 32
-    # Rows of bits are counted in strips of this many words, whose planes stay in the first-level cache.
-    STRIP_WORDS = 128
-
-cdef struct Terms:
-    # Each list has room for sixteen rows more.
-    Row* added
-    Row* subtracted
-    Py_ssize_t n_added, n_subtracted
-
-
-cdef Terms new_terms(Scratch scratch, Py_ssize_t most) except *:
-    cdef Row* rows = <Row*>scratch.take(2 * (most + 16), sizeof(Row))
-    return Terms(rows, rows + most + 16, 0, 0)
-
-
 cdef inline void spell_bytes(uint8_t* counts, const uint64_t* planes, int n_planes) noexcept nogil:
     """64 counts from one word of up to eight planes, which lie a vector apart."""
     cdef int p
@@ -69,69 +50,40 @@ cdef inline void add_few_bit_rows(
             fields[64 * word + lane] += weight * <int8_t>(ups[lane] - downs[lane])
 
 
-cdef inline void count_rows(
-    vec* planes, int n_planes, int level, Row* rows, Py_ssize_t n_rows, Py_ssize_t first, Py_ssize_t n_words
-) noexcept nogil:
-    """Add rows, worth 2**level each, to the counters of some words. Rows come in whole sixteens."""
-    cdef Py_ssize_t group, v, n_vectors = (n_words + VEC_WORDS - 1) // VEC_WORDS
-    for group in range(0, n_rows, 16):
-        if n_vectors == 1:  # Apart, so that the compiler does not set the rows aside for a loop.
-            add_16_rows(planes + level, n_planes - level, rows + group, first)
-            continue
-        for v in range(n_vectors):
-            add_16_rows(planes + v * n_planes + level, n_planes - level, rows + group, first + v * VEC_WORDS)
-
-
 cdef void add_counters(
     int32_t* fields, const vec* planes, int n_planes, Py_ssize_t n_words, uint32_t offset, int32_t weight
 ) noexcept nogil:
     cdef const uint64_t* lowest
     cdef size_t word
     for word in range(<size_t>n_words):
-        lowest = <const uint64_t*>(planes + word // VEC_WORDS * n_planes) + word % VEC_WORDS
+        lowest = planes_of_word(planes, n_planes, word)
         if weight == 1:  # A constant spares the multiplication.
             add_word(fields + 64 * word, lowest, n_planes, offset, 1)
         else:
             add_word(fields + 64 * word, lowest, n_planes, offset, weight)
 
 
-cdef inline void pad_rows(Row* rows, Py_ssize_t n_rows, Row zeros) noexcept nogil:
-    """Fill a list, which has the room, to a whole sixteen."""
-    cdef int i
-    for i in range(16):
-        rows[n_rows + i] = zeros
-
-
 cdef void add_bit_rows(
     int32_t* fields, Terms* terms, Row zeros, Py_ssize_t first, Py_ssize_t n_words, int32_t weight
 ) noexcept nogil:
-    """Add `weight` times words [first, first + n_words) of the terms. Reads whole vectors.
-
-    The rows to subtract are counted first. Inverting that count turns it into a constant less itself.
-    """
+    """Add `weight` times words [first, first + n_words) of the terms. Reads whole vectors."""
     cdef uint64_t counters[STRIP_WORDS * MOST_PLANES]
     cdef vec* planes = <vec*>counters
-    cdef int p, inverted = bit_length(terms.n_subtracted)
-    cdef uint32_t offset = ((<uint64_t>1) << inverted) - 1
-    cdef int n_planes = max(4, bit_length(terms.n_added + offset))
-    cdef Py_ssize_t v, strip, n_vectors, n_rows = terms.n_added + terms.n_subtracted
+    cdef bint with_sign = terms.n_subtracted > 0
+    cdef int n_planes = max(4, bit_length(terms.n_added | terms.n_subtracted) + with_sign)
+    cdef Py_ssize_t v, strip, n_rows = terms.n_added + terms.n_subtracted
     # Only AVX-512 spells a word as bytes as fast as it counts a vector.
     if n_rows < 4 or (VEC_WORDS == 8 and n_rows * n_words < 128):
         add_few_bit_rows(fields, terms[0], first, n_words, weight)
         return
-    pad_rows(terms.added, terms.n_added, zeros)
-    pad_rows(terms.subtracted, terms.n_subtracted, zeros)
     while n_words > 0:
         strip = min(<Py_ssize_t>STRIP_WORDS, n_words)
-        n_vectors = (strip + VEC_WORDS - 1) // VEC_WORDS
-        memset(planes, 0, n_vectors * n_planes * sizeof(vec))
-        if inverted:
-            count_rows(planes, n_planes, 0, terms.subtracted, terms.n_subtracted, first, strip)
-            for v in range(n_vectors):
-                for p in range(inverted):
-                    planes[v * n_planes + p] = ~planes[v * n_planes + p]
-        count_rows(planes, n_planes, 0, terms.added, terms.n_added, first, strip)
-        add_counters(fields, planes, n_planes, strip, offset, weight)
+        memset(planes, 0, vectors_for(strip) * n_planes * sizeof(vec))
+        if with_sign:  # Counts start halfway up, so that none is negative.
+            for v in range(vectors_for(strip)):
+                planes[(v + 1) * n_planes - 1] = ~vec_splat(0)
+        count_terms(planes, n_planes, terms, zeros, first, strip)
+        add_counters(fields, planes, n_planes, strip, <uint32_t>with_sign << (n_planes - 1), weight)
         fields, first, n_words = fields + 64 * strip, first + strip, n_words - strip
 
 

@@ -1,9 +1,16 @@
-# The four forms of weights, and the rule by which a neuron picks its state.
+# The four forms of weights.
 #
 #   4-byte         weights[input, state, column]
 #   4-byte phase   weights[input, axis, column]; a negative state subtracts its axis's row
 #   bits           weights[input, state, word]
 #   bits, phase    the same; the row of state s marks the weights of +1 and that of s ^ 1 the weights of -1
+
+cdef enum:
+    CACHED_BYTES = 1 << 19  # A larger table's rows are fetched ahead of their use.
+
+cdef struct Move:
+    int32_t neuron, before, after
+
 
 @cython.final
 cdef class Table:
@@ -18,6 +25,9 @@ cdef class Table:
     cdef const uint8_t* tail
     cdef Py_ssize_t tail_start
     cdef Py_ssize_t n_inputs, n_states, n_outputs, width, n_columns, n_fields, rows_an_input, row_bytes
+    cdef int n_planes
+    # The last column of each output in a word of bits, if outputs fill words evenly; otherwise 0.
+    cdef uint64_t last_columns
     cdef bint bits, phase
 
     def __init__(self, cnp.ndarray weights, Py_ssize_t n_outputs, Py_ssize_t width, bint phase, cnp.ndarray loads):
@@ -30,6 +40,9 @@ cdef class Table:
         self.n_states = self.rows_an_input * (2 if phase and not self.bits else 1)
         self.n_outputs, self.width, self.n_columns = n_outputs, width, n_outputs * width
         self.n_fields = (self.n_columns + 63) // 64 * 64
+        self.n_planes = max(4, bit_length(self.n_inputs) + phase)
+        if self.bits and 64 % width == 0:
+            self.last_columns = ~<uint64_t>0 // (~<uint64_t>0 >> (64 - width)) << (width - 1)
         self.row_bytes = weights.shape[2] * cnp.PyArray_ITEMSIZE(weights)
         cdef Py_ssize_t n_bytes = self.n_inputs * self.rows_an_input * self.row_bytes
         self.tail_start = n_bytes
@@ -65,6 +78,16 @@ cdef class Table:
         terms.n_added += known & (negated ^ 1)
         terms.n_subtracted += known & negated
 
+    cdef inline void push_move(self, Terms* terms, Move move) noexcept nogil:
+        self.push(terms, move.neuron, move.after, False)
+        self.push(terms, move.neuron, move.before, True)
+
+    cdef inline void regather(self, Terms* terms, Move move) noexcept nogil:
+        """Keep the list of a whole query's rows of bits up to date."""
+        terms.added[move.neuron] = self.row(move.neuron, move.after)
+        if self.phase:
+            terms.subtracted[move.neuron] = self.row(move.neuron, move.after ^ 1)
+
     cdef void pick_bit_rows(self, Row* rows, const int32_t* states, int32_t flip) noexcept nogil:
         """One row an input, without a branch or a running index, so that the loop vectorises."""
         cdef size_t at = <size_t>self.weights, input_bytes = self.rows_an_input * self.row_bytes
@@ -81,7 +104,7 @@ cdef class Table:
 
     cdef void gather(self, Terms* terms, const int32_t* states) noexcept nogil:
         """List the rows of a whole query."""
-        cdef Terms listed = Terms(terms.added, terms.subtracted, 0, 0)
+        cdef Terms listed = Terms(terms.added, terms.subtracted, 0, 0, terms.cold)
         cdef Py_ssize_t j
         if self.bits:
             self.pick_bit_rows(listed.added, states, 0)
@@ -94,92 +117,61 @@ cdef class Table:
                 self.push(&listed, j, states[j], False)
         terms[0] = listed
 
+    cdef Terms new_terms(self, Scratch scratch, Py_ssize_t most) except *:
+        return new_terms(scratch, most, self.n_inputs * self.rows_an_input * self.row_bytes > CACHED_BYTES)
+
     cdef void add_terms(
         self, int32_t* fields, Terms* terms, Py_ssize_t start, Py_ssize_t stop, int32_t weight
     ) noexcept nogil:
         """Add columns [start, stop) to `fields`, which holds them in whole 64s. `start` is a multiple of 64."""
-        cdef Py_ssize_t first = start // 64, n_words = (stop - start + 63) // 64
         if self.bits:
-            add_bit_rows(fields, terms, self.zeros, first, n_words, weight)
+            add_bit_rows(fields, terms, self.zeros, start // 64, (stop - start + 63) // 64, weight)
         else:
             add_int_rows(fields, terms.added, terms.n_added, start, stop - start, weight)
             add_int_rows(fields, terms.subtracted, terms.n_subtracted, start, stop - start, -weight)
-
-    cdef void add_move(
-        self, int32_t* fields, Terms* terms, Py_ssize_t j, int32_t before, int32_t after, Py_ssize_t start, Py_ssize_t stop
-    ) noexcept nogil:
-        """Change the fields, as `add_terms` takes them, for input j going from one state to another."""
-        cdef Py_ssize_t first = start // 64, n_words = (stop - start + 63) // 64
-        terms.n_added = terms.n_subtracted = 0
-        self.push(terms, j, after, False)
-        self.push(terms, j, before, True)
-        # Constant counts unroll the usual cases.
-        if not self.bits or before == UNKNOWN:
-            self.add_terms(fields, terms, start, stop, 1)
-        elif self.phase:
-            add_few_bit_rows(fields, Terms(terms.added, terms.subtracted, 2, 2), first, n_words, 1)
-        else:
-            add_few_bit_rows(fields, Terms(terms.added, terms.subtracted, 1, 1), first, n_words, 1)
 
     cdef void sum_fields(self, int32_t* fields, Terms* terms, const int32_t* states) noexcept nogil:
         memset(fields, 0, 4 * self.n_fields)
         self.gather(terms, states)
         self.add_terms(fields, terms, 0, self.n_columns, 1)
 
-    cdef inline int64_t score(self, const int32_t* fields, Py_ssize_t i, int32_t state, int64_t known) noexcept nogil:
-        """What output i maximises, from its own fields and the number of known inputs."""
-        if self.phase:
-            return fields[state >> 1] * (1 - 2 * (state & 1))
+    # The methods that follow keep `sums` in the form that decides fastest: a tally for bits, else int32 fields.
+
+    cdef inline Py_ssize_t sums_bytes(self, Py_ssize_t n_columns) noexcept nogil:
+        cdef Py_ssize_t n_words = (n_columns + 63) // 64
+        return vectors_for(n_words) * self.n_planes * sizeof(vec) if self.bits else 256 * n_words
+
+    cdef inline void accumulate(self, void* sums, Terms* terms, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        if self.bits:
+            count_terms(<vec*>sums, self.n_planes, terms, self.zeros, start // 64, (stop - start + 63) // 64)
+        else:
+            self.add_terms(<int32_t*>sums, terms, start, stop, 1)
+
+    cdef inline void sum_afresh(self, void* sums, Terms* terms, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        memset(sums, 0, self.sums_bytes(stop - start))
+        self.accumulate(sums, terms, start, stop)
+
+    cdef void add_move(self, void* sums, Terms* terms, Move move, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t i, first = start // 64, n_words = (stop - start + 63) // 64
+        terms.n_added = terms.n_subtracted = 0
+        self.push_move(terms, move)
+        if not self.bits:
+            self.accumulate(sums, terms, start, stop)
+            return
+        terms.subtracted[terms.n_subtracted] = self.zeros
+        for i in range(terms.n_added):
+            count_difference(<vec*>sums, self.n_planes, terms.added[i] + first, terms.subtracted[i] + first, n_words)
+
+    cdef inline void lead(self, Leaders* leaders, const void* sums, size_t column, bint phase) noexcept nogil:
+        """Find the leaders in the vector of a tally that holds a column."""
+        cdef const vec* planes = <const vec*>sums + column // VEC_COLUMNS * self.n_planes
+        find_leaders(leaders, planes, self.n_planes, self.last_columns, self.width, phase)
+
+    cdef inline Choice choose_in_fields(
+        self, const int32_t* fields, Py_ssize_t i, int32_t held, int64_t known
+    ) noexcept nogil:
         if self.loads != NULL:
-            return self.n_states * fields[state] - known * self.loads[i * self.width + state]
-        return fields[state]
-
-    cdef inline int64_t top_score(self, const int32_t* fields, Py_ssize_t i, int64_t known) noexcept nogil:
-        cdef int64_t k, top
-        if self.loads == NULL:
-            return strongest(fields, self.width, True) if self.phase else strongest(fields, self.width, False)
-        cdef const int64_t* loads = self.loads + i * self.width
-        top = self.n_states * fields[0] - known * loads[0]
-        for k in range(self.width):
-            top = max(top, self.n_states * fields[k] - known * loads[k])
-        return top
-
-    cdef inline int32_t state_scoring(self, const int32_t* fields, Py_ssize_t i, int64_t known, int64_t top) noexcept nogil:
-        """The lowest state whose score is `top`."""
-        cdef uint64_t column, first = self.width
-        cdef int64_t k, differs
+            return choose_centred(fields, self.loads + i * self.width, self.width, held, self.n_states, known)
         if self.phase:
-            first = first_of_strength(fields, self.width, <int32_t>top, True)
-            return <int32_t>(2 * first + (fields[first] < 0))
-        if self.loads == NULL:
-            return first_of_strength(fields, self.width, <int32_t>top, False)
-        cdef const int64_t* loads = self.loads + i * self.width
-        for k in range(self.width):
-            differs = self.n_states * fields[k] - known * loads[k] != top
-            column = k | -differs
-            first = min(first, column)
-        return <int32_t>first
-
-
-cdef inline int32_t strength(int32_t field, bint either_sign) noexcept nogil:
-    return max(field, -field) if either_sign else field
-
-
-cdef inline int32_t strongest(const int32_t* fields, int32_t width, bint either_sign) noexcept nogil:
-    cdef int32_t k, top = -0x7FFFFFFF
-    for k in range(width):
-        top = max(top, strength(fields[k], either_sign))
-    return top
-
-
-cdef inline int32_t first_of_strength(
-    const int32_t* fields, int32_t width, int32_t top, bint either_sign
-) noexcept nogil:
-    """A minimum rather than a search, since that vectorises and has no branch to mispredict."""
-    cdef uint32_t column, first = width
-    cdef int32_t k, differs
-    for k in range(width):
-        differs = strength(fields[k], either_sign) != top
-        column = k | -differs
-        first = min(first, column)
-    return first
+            return choose_strongest(fields, self.width, held, True)
+        return choose_strongest(fields, self.width, held, False)

@@ -13,7 +13,11 @@ cdef inline Py_ssize_t list_set_bits(int32_t* positions, const uint64_t* words, 
 
 
 def associate(
-    uint64_t[:, :, ::1] table, const uint64_t[:, ::1] inputs, const uint64_t[:, ::1] outputs, Py_ssize_t start, Py_ssize_t stop
+    uint64_t[:, :, ::1] table,
+    const uint64_t[:, ::1] inputs,
+    const uint64_t[:, ::1] outputs,
+    Py_ssize_t start,
+    Py_ssize_t stop,
 ):
     """OR each output pattern into the rows of its input's active units. One thread at a time."""
     cdef Scratch scratch = Scratch()
@@ -39,11 +43,12 @@ cdef inline Py_ssize_t count_reaching(const int32_t* fields, Py_ssize_t n_fields
 
 
 def fire_strongest(
-    Table table, const uint64_t[:, ::1] cues, Py_ssize_t n_active, uint8_t[:, ::1] out, Py_ssize_t start, Py_ssize_t stop
+    Table table, const uint64_t[:, ::1] cues, Py_ssize_t n_active, uint8_t[:, ::1] out,
+    Py_ssize_t start, Py_ssize_t stop
 ):
     """Fire the units whose field reaches the `n_active`-th largest, and is not zero."""
     cdef Scratch scratch = Scratch()
-    cdef Terms terms = new_terms(scratch, table.n_inputs)
+    cdef Terms terms = table.new_terms(scratch, table.n_inputs)
     cdef int32_t* active = <int32_t*>scratch.take(64 * cues.shape[1], 4)
     cdef int32_t* fields = <int32_t*>scratch.take(table.n_fields, 4)
     cdef Py_ssize_t cue, i, n_columns = table.n_columns
