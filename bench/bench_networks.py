@@ -7,6 +7,7 @@ import pytest
 
 from bench.timing import best_seconds, format_ratio, format_seconds
 from bitvec import BinaryMapping, Committee, Hopfield, VectorNetwork, VectorPerceptron, Willshaw, readers
+from bitvec.encoding.keys import balanced_keys
 from bitvec.networks import damage
 
 KINDS = ["phaseless", "phase"]
@@ -168,11 +169,12 @@ def test_hopfield_against_the_package(race, report, length, mode):
 
 
 def blas_recall(cues, fields):
-    """Synchronous steps on the cues that still change."""
-    states = cues.astype(np.float32)
+    """Synchronous steps on the cues that have neither stopped nor begun to oscillate."""
+    states = earlier = cues.astype(np.float32)
     while len(states):
         updated = np.copysign(np.float32(1), fields(states))
-        states = updated[(updated != states).any(axis=1)]
+        moving = (updated != states).any(axis=1) & (updated != earlier).any(axis=1)
+        earlier, states = states[moving], updated[moving]
 
 
 @pytest.mark.parametrize("length", [1024, 4096])
@@ -190,8 +192,6 @@ def test_hopfield_against_blas(race, report, length, rule):
 
 
 def numpy_perceptron_fit(X, n_states, design):
-    from bitvec.encoding.keys import balanced_keys
-
     table = np.zeros((X.shape[1], n_states * design.n_columns), bool if design.binarized else np.int32)
     columns = balanced_keys(np.arange(len(X)), design) + design.n_output_states * np.arange(design.n_outputs)
     for row, states in zip(table, np.ascontiguousarray(X.T), strict=True):
@@ -201,7 +201,7 @@ def numpy_perceptron_fit(X, n_states, design):
 
 
 @pytest.mark.parametrize(
-    ("count", "length", "n_states", "kind"), [(300_000, 50, 200, "phaseless"), (20_000, 300, 21, "potts")]
+    ("count", "length", "n_states", "kind"), [(150, 45, 11, "phaseless"), (300_000, 50, 200, "phaseless"), (20_000, 300, 21, "potts")]
 )
 def test_perceptron_fit(race, count, length, n_states, kind):
     X, model = random_states(count, length, n_states), VectorPerceptron(n_states, kind=kind)
@@ -210,7 +210,7 @@ def test_perceptron_fit(race, count, length, n_states, kind):
     race(f"perceptron fit, {kind}, {count:,} x {length}, Q={n_states}", (lambda: model.fit(X, threads=1), 1), peer)
 
 
-@pytest.mark.parametrize(("kind", "n_states"), [("phaseless", 21), ("potts", 21), ("potts", 3), ("phase", 6)])
+@pytest.mark.parametrize(("kind", "n_states"), [("phaseless", 9), ("potts", 9), ("potts", 3), ("phase", 6)])
 def test_network_fit(race, kind, n_states):
     X, network = random_states(500, 300, n_states), VectorNetwork(n_states, kind=kind)
 
@@ -262,6 +262,60 @@ def test_willshaw(race, report):
     compare(
         report, "Willshaw fit, 5,000 patterns", (lambda: Willshaw().fit(X), 1), {"SciPy sparse product": (learn, 1)}
     )
+
+
+@pytest.mark.parametrize("rule", ["hebb", "clipped", "projection"])
+@pytest.mark.parametrize(("count", "length"), [(7, 90), (150, 3000)])
+def test_hopfield_fit(race, rule, count, length):
+    X = 2 * random_states(count, length, 2).astype(np.int8) - 1
+
+    def product():
+        spins = X.astype(np.float32)
+        weights = np.linalg.pinv(spins) @ spins if rule == "projection" else spins.T @ spins
+        return np.sign(weights) if rule == "clipped" else weights
+
+    race(f"Hopfield fit, {rule}, {count} x {length:,}", (lambda: Hopfield(rule=rule).fit(X), 1), {"BLAS": (product, 1)})
+
+
+def one_at_a_time(call, queries):
+    return lambda: [call(query) for query in queries], len(queries)
+
+
+@pytest.mark.parametrize(("count", "length", "n_states"), [(150, 45, 11), (20_000, 300, 21)])
+@pytest.mark.parametrize("n_members", [1, 4])
+def test_one_query_a_call(race, count, length, n_states, n_members):
+    X = random_states(count, length, n_states)
+    model = (Committee(n_states, n_members=n_members) if n_members > 1 else VectorPerceptron(n_states)).fit(X)
+    members, queries = getattr(model, "members_", [model]), damage(X[:100], n_states, 0.3, seed=1)
+    weights = np.concatenate([member.weights() for member in members], axis=2).astype(np.float32)
+    rows, offsets = weights.reshape(length * n_states, -1), n_states * np.arange(length)
+    ones = np.ones(length, np.float32)
+
+    def gather(query):
+        return (ones @ rows.take(offsets + query, 0)).reshape(weights.shape[2:]).argmax(axis=1)
+
+    work = f"one query, {type(model).__name__}, {count:,} x {length}, Q={n_states}"
+    race(work, one_at_a_time(model.predict, queries), {"NumPy gather, keys only": one_at_a_time(gather, queries)})
+
+
+@pytest.mark.parametrize(("count", "length", "n_states"), [(10, 45, 11), (300, 300, 21)])
+def test_one_cue_a_call(race, count, length, n_states):
+    X = random_states(count, length, n_states)
+    network, cues = VectorNetwork(n_states).fit(X), damage(X[:10], n_states, 0.3, seed=1)
+    weights = network.weights().astype(np.float32)
+    peer = {"BLAS": one_at_a_time(lambda cue: numpy_recall(weights, cue[None], False), cues[:3])}
+    race(f"one cue, VectorNetwork, N={length}, Q={n_states}", one_at_a_time(network.recall, cues), peer)
+
+
+@pytest.mark.parametrize("rule", ["hebb", "clipped", "projection"])
+@pytest.mark.parametrize("length", [90, 1500])
+def test_one_hopfield_cue_a_call(race, rule, length):
+    X, cues = hopfield_case(length)
+    network = Hopfield(rule=rule).fit(X)
+    weights = network.weights().astype(np.float32)
+    ours = one_at_a_time(lambda cue: network.recall(cue, synchronous=True), cues[:50])
+    peer = one_at_a_time(lambda cue: blas_recall(cue[None], lambda states: states @ weights), cues[:50])
+    race(f"one cue, Hopfield, sync, {rule}, N={length:,}", ours, {"float32 BLAS, states only": peer})
 
 
 @pytest.mark.parametrize("q", [None, 256, 4096])

@@ -1,7 +1,6 @@
 """The Hopfield network."""
 
-from collections.abc import Iterator
-from itertools import repeat
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,13 @@ from bitvec.engine.footprint import Footprint
 from bitvec.engine.memory import require_memory
 from bitvec.engine.threads import Progress, run_ranges
 from bitvec.networks.estimator import Estimator, stored_array
-from bitvec.networks.hopfield_rules import RULES, Order, Packed
+from bitvec.networks.hopfield_rules import RULES, Packed
 from bitvec.networks.recall import MOST_SWEEPS, Recall
 from bitvec.storage import State
 from bitvec.theory.laws import Floats
 from bitvec.theory.predictor import one_of
+
+CONVERGED, OSCILLATING = 1, 2  # How the kernel says that a cue ended.
 
 
 class Hopfield(Estimator):
@@ -63,6 +64,7 @@ class Hopfield(Estimator):
     ) -> None:
         self._rule = RULES[rule](patterns, len(thresholds), thresholds, progress)
         self.rule_, self.thresholds_, self._low, self.n_patterns_ = rule, thresholds, low, len(patterns)
+        self._rows_a_step = rows_a_step(self._rule.arrays["weights"].nbytes)
         self._biased, self.n_features_in_ = bool(thresholds.any()), len(thresholds)
 
     def _read(self, name: str, rows: ArrayLike) -> Bits:
@@ -71,10 +73,6 @@ class Hopfield(Estimator):
 
     def _pack(self, ones: NDArray[Any]) -> Packed:
         return pack(ones, line_words(self.n_features_in_))
-
-    def _complete(self, rows: ArrayLike) -> Packed:
-        ones = self._read("Y", rows).complete("Y").ones
-        return self._pack(ones)
 
     def recall(
         self,
@@ -89,68 +87,65 @@ class Hopfield(Estimator):
     ) -> Recall:
         """Let each cue settle; the states come back spelt as the cues were.
 
-        Neurons are updated in order, or with a `seed` in a new random order each sweep, or if `synchronous`
-        all at once. Masked or NaN neurons start from the field of the known ones.
+        Neurons are updated in order, or with a `seed` in a random order, or if `synchronous` all at once.
+        Masked or NaN neurons start from the field of the known ones.
         """
         max_sweeps = whole_number("max_sweeps", max_sweeps, 1, MOST_SWEEPS)
-        seed = None if seed is None else whole_number("seed", seed)
-        cues = self._read("Y", Y)
-        states, count = self._start(cues), len(cues.ones)
-        alignments, sweeps = np.empty(count), np.empty(count, np.int64)
-        converged, oscillating = np.zeros((2, count), np.bool_)
-        history = [states.copy()] if trajectory else None
+        cues, order = self._read("Y", Y), None
+        if not synchronous:
+            order = np.arange(self.n_features_in_)
+            if seed is not None:
+                np.random.default_rng(whole_number("seed", seed)).shuffle(order)
+        ones = cues.ones
+        if cues.unknown is not None:
+            ones = np.where(cues.unknown, self._fields(cues) >= self.thresholds_, ones)
+        low = cues.low if cues.low is not None else self._low if self._low is not None else -1
+        result = self._settle(ones, order, max_sweeps, low, threads, progress)
+        if not trajectory:
+            return result
+        steps = [np.where(ones, np.int8(1), np.int8(low))]
+        for done in range(result.sweeps.max(initial=0)):
+            updated = self._settle(steps[-1] > 0, order, 1, low, threads, None).states
+            steps.append(np.where(result.sweeps[:, None] > done, updated, steps[-1]))
+        return replace(result, trajectory=np.array(steps))
+
+    def _settle(
+        self,
+        ones: NDArray[np.bool_],
+        order: NDArray[np.int64] | None,
+        max_sweeps: int,
+        low: int,
+        threads: int | None,
+        progress: Progress | None,
+    ) -> Recall:
+        rule, count = self._rule, len(ones)
+        states, alignments = np.empty(ones.shape, np.int8), np.empty(count)
+        sweeps, endings = np.empty(count, np.int64), np.empty(count, np.uint8)
+        cues = np.ascontiguousarray(ones).view(np.uint8)
 
         def settle(start: int, stop: int) -> None:
-            sweep, rows = self._rule.sweeper(), np.arange(start, stop)
-            current = earlier = states[start:stop].copy()
-            for number, order in zip(range(1, max_sweeps + 1), self._orders(synchronous, seed), strict=False):
-                updated = current.copy()
-                alignments[rows], sweeps[rows] = sweep(updated, order), number
-                states[rows] = updated
-                if history is not None:
-                    history.append(states.copy())
-                converged[rows] = stopped = (updated == current).all(axis=1)
-                if synchronous and number > 1:
-                    oscillating[rows] = cycled = (updated == earlier).all(axis=1)
-                    stopped |= cycled
-                earlier, current = current, updated
-                if stopped.all():
-                    break
-                if stopped.any():
-                    rows, earlier, current = rows[~stopped], earlier[~stopped], current[~stopped]
-            if not converged[start:stop].all():
-                unsettled = start + np.flatnonzero(~converged[start:stop])
-                alignments[unsettled] = sweep(states[unsettled], None)
+            rule.compiled().settle(cues, order, max_sweeps, low, states, alignments, sweeps, endings, start, stop)
 
-        step = max(1, count) if trajectory else max(16, rows_a_step(self._rule.patterns.nbytes))
-        run_ranges(settle, count, threads=threads, progress=progress, step=step)
-        low = next((low for low in (cues.low, self._low) if low is not None), -1)
-        steps = None if history is None else unpack(np.array(history), self.n_features_in_, low)
-        energy = self._energy(states, alignments)
-        return Recall(unpack(states, self.n_features_in_, low), energy, sweeps, converged, oscillating, steps)
-
-    def _orders(self, synchronous: bool, seed: int | None) -> Iterator[Order]:
-        """The same for every cue, so that an answer does not depend on the rest of its batch."""
-        if synchronous or seed is None:
-            return repeat(None if synchronous else np.arange(self.n_features_in_))
-        return map(np.random.default_rng(seed).permutation, repeat(self.n_features_in_))
-
-    def _start(self, cues: Bits) -> Packed:
-        if cues.unknown is None:
-            return self._pack(cues.ones)
-        return self._pack(np.where(cues.unknown, self._fields(cues) >= self.thresholds_, cues.ones))
+        run_ranges(settle, count, threads=threads, progress=progress, step=self._rows_a_step)
+        energy = alignments / (-2 * rule.divisor)
+        if self._biased:
+            energy += np.einsum("ri,i->r", np.where(states > 0, np.int8(1), np.int8(-1)), self.thresholds_)
+        return Recall(states, energy, sweeps, endings == CONVERGED, endings == OSCILLATING)
 
     def _fields(self, bits: Bits) -> Floats:
-        fields = self._rule.fields(self._pack(bits.ones))
-        if bits.unknown is None:
-            return fields
-        # Unknown neurons were read as +1. Their part cancels against the same as -1.
-        return (fields + self._rule.fields(self._pack(bits.ones & ~bits.unknown))) / 2
-
-    def _energy(self, states: Packed, alignments: Floats) -> Floats:
-        if not self._biased:
-            return -0.5 * alignments
-        return np.einsum("ri,i->r", unpack(states, self.n_features_in_, -1), self.thresholds_) - 0.5 * alignments
+        if bits.unknown is not None:
+            # Unknown neurons were read as +1. Their part cancels against the same as -1.
+            readings = bits.ones, bits.ones & ~bits.unknown
+            high, low = (self._fields(Bits(ones, None, None)) for ones in readings)
+            return (high + low) / 2
+        states, fields = self._pack(bits.ones), np.empty(bits.ones.shape)
+        run_ranges(
+            lambda start, stop: self._rule.compiled().all_fields(states, fields, start, stop),
+            len(states),
+            step=self._rows_a_step,
+        )
+        fields /= self._rule.divisor
+        return fields
 
     def predict(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """The states that `recall` reaches."""
@@ -162,12 +157,11 @@ class Hopfield(Estimator):
 
     def energy(self, Y: ArrayLike) -> Floats:
         """(2.8) for each row, with the thresholds' term."""
-        states = self._complete(Y)
-        return self._energy(states, self._rule.sweeper()(states.copy(), None))
+        return self._settle(self._read("Y", Y).complete("Y").ones, None, 0, -1, None, None).energy
 
     def overlap(self, Y: ArrayLike) -> Floats:
         """[row, stored pattern]: (2.14), from -1 for the opposite pattern to 1 for the pattern itself."""
-        states = self._complete(Y)
+        states = self._pack(self._read("Y", Y).complete("Y").ones)
         return self._rule.overlaps(states) / self.n_features_in_
 
     def weights(self) -> Floats:

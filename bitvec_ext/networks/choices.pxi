@@ -73,6 +73,15 @@ cdef inline Choice choose_in_word(
     return Choice(<int32_t>(lane << phase | (negative >> lane) & 1), top)
 
 
+cdef inline vec reaching(const vec* planes, int n_planes, Py_ssize_t size, bint phase) noexcept nogil:
+    """The columns whose count reaches a size, for phase with either sign."""
+    if not phase:
+        return at_least(planes, n_planes, size)
+    cdef vec negative = planes[n_planes - 1]
+    cdef vec too_near_zero = at_least(planes, n_planes - 1, ((<Py_ssize_t>1) << (n_planes - 1)) - size + 1)
+    return ~negative & at_least(planes, n_planes - 1, size) | negative & ~too_near_zero
+
+
 cdef inline Choice choose_in_tally(
     const vec* planes, int n_planes, size_t first, size_t width, int32_t held, bint phase
 ) noexcept nogil:
@@ -82,6 +91,8 @@ cdef inline Choice choose_in_tally(
     # What turns a state of the neuron into a state of the word.
     cdef int64_t shift = first % 64 << phase
     cdef Choice other, best
+    cdef uint64_t rivals[VEC_WORDS]
+    vec_store(rivals, ~vec_splat(0))
     if first // 64 == last // 64:
         head &= tail
     best = choose_in_word(
@@ -90,6 +101,10 @@ cdef inline Choice choose_in_tally(
     best.state -= shift
     for w in range(first // 64 + 1, last // 64 + 1):
         shift, columns = shift - (64 << phase), tail if w == last // 64 else every
+        if w % VEC_WORDS == 0:
+            vec_store(rivals, reaching(planes + w // VEC_WORDS * n_planes, n_planes, best.strength, phase))
+        if not rivals[w % VEC_WORDS]:
+            continue
         other = choose_in_word(planes_of_word(planes, n_planes, w), n_planes, columns, held + shift, phase)
         other.state -= shift
         if other.strength > best.strength or (other.strength == best.strength and other.state == held):

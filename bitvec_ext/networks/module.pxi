@@ -8,7 +8,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 from bitvec_ext.isa cimport (
     VEC_WORDS,
@@ -35,5 +35,6 @@ include "bitvec_ext/networks/learn.pxi"
 include "bitvec_ext/networks/perceptron.pxi"
 include "bitvec_ext/networks/recall.pxi"
 include "bitvec_ext/networks/hopfield.pxi"
+include "bitvec_ext/networks/hopfield_rules.pxi"
 include "bitvec_ext/networks/willshaw.pxi"
 include "bitvec_ext/networks/fragments.pxi"

@@ -104,3 +104,22 @@ def balanced_rows(const int32_t[:, ::1] keys, int64_t base, bint phase, int64_t 
 
 cdef inline int64_t key_digit(int32_t state, int64_t base, bint phase) noexcept nogil:
     return (state >> 1) + (state & 1) * (base // 2) if phase else state
+
+
+def sum_surprises(
+    const int32_t[:, ::1] keys,
+    const int32_t[:, ::1] winning_fields,
+    bint phase,
+    const Py_ssize_t[:, ::1] load_index,
+    const double[:, ::1] surprises,
+    double[::1] totals,
+):
+    """Sum `surprises[load_index[output, axis], field]` over the outputs. False if a field lies past that table."""
+    cdef Py_ssize_t query, i
+    for query in range(keys.shape[0]):
+        totals[query] = 0
+        for i in range(keys.shape[1]):
+            if not 0 <= winning_fields[query, i] < surprises.shape[1]:
+                return False
+            totals[query] += surprises[load_index[i, keys[query, i] >> phase], winning_fields[query, i]]
+    return True

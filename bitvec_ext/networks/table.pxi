@@ -152,15 +152,15 @@ cdef class Table:
         self.accumulate(sums, terms, start, stop)
 
     cdef void add_move(self, void* sums, Terms* terms, Move move, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t i, first = start // 64, n_words = (stop - start + 63) // 64
+        cdef Py_ssize_t first = start // 64, n_words = (stop - start + 63) // 64
         terms.n_added = terms.n_subtracted = 0
         self.push_move(terms, move)
-        if not self.bits:
+        if not self.bits or move.before == UNKNOWN:
             self.accumulate(sums, terms, start, stop)
-            return
-        terms.subtracted[terms.n_subtracted] = self.zeros
-        for i in range(terms.n_added):
-            count_difference(<vec*>sums, self.n_planes, terms.added[i] + first, terms.subtracted[i] + first, n_words)
+        elif self.phase:
+            count_move(<vec*>sums, self.n_planes, terms, first, n_words, True)
+        else:
+            count_move(<vec*>sums, self.n_planes, terms, first, n_words, False)
 
     cdef inline void lead(self, Leaders* leaders, const void* sums, size_t column, bint phase) noexcept nogil:
         """Find the leaders in the vector of a tally that holds a column."""

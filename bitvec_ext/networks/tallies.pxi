@@ -117,32 +117,40 @@ cdef void count_terms(
         planes, first, n_words = planes + size, first + strip, n_words - strip
 
 
-cdef inline void count_difference_in(
-    vec* planes, int n_planes, Row added, Row subtracted, Py_ssize_t n_vectors
+cdef inline void count_move_in(
+    vec* planes, int n_planes, const Terms* terms, Py_ssize_t word, Py_ssize_t n_vectors, bint phase
 ) noexcept nogil:
     cdef vec down[4]
     cdef vec changing[4]
-    cdef vec plane
-    cdef Py_ssize_t v, p
+    cdef vec plane, up, other_up, other_down, odd
+    cdef Py_ssize_t v, p, at
     for v in range(n_vectors):
-        down[v] = vec_load(subtracted + v * VEC_WORDS)
-        changing[v] = vec_load(added + v * VEC_WORDS) ^ down[v]
-    for p in range(n_planes):
+        at = word + v * VEC_WORDS
+        up, down[v] = vec_load(terms.added[0] + at), vec_load(terms.subtracted[0] + at)
+        changing[v] = up ^ down[v]
+        if phase:  # Two steps cancel, or make one step, or make a step of two that begins a plane higher.
+            other_up, other_down = vec_load(terms.added[1] + at), vec_load(terms.subtracted[1] + at)
+            odd, plane = changing[v] ^ other_up ^ other_down, planes[v * n_planes]
+            planes[v * n_planes] = plane ^ odd
+            changing[v] = up & other_up | down[v] & other_down
+            down[v] = down[v] | other_down
+            changing[v] = changing[v] | odd & (plane ^ down[v])
+    for p in range(phase, n_planes):
         for v in range(n_vectors):
             plane = planes[v * n_planes + p]
             planes[v * n_planes + p] = plane ^ changing[v]
             changing[v] = changing[v] & (plane ^ down[v])
 
 
-cdef inline void count_difference(
-    vec* planes, int n_planes, Row added, Row subtracted, Py_ssize_t n_words
+cdef inline void count_move(
+    vec* planes, int n_planes, const Terms* terms, Py_ssize_t first, Py_ssize_t n_words, bint phase
 ) noexcept nogil:
-    """Add one row and subtract another, in one ripple of carries and borrows, four vectors abreast."""
+    """Add a row and subtract another, or for phase two such pairs that each share no bit, in one ripple of carries."""
     cdef Py_ssize_t v, n_vectors = vectors_for(n_words), whole = n_vectors - n_vectors % 4
     for v in range(0, whole, 4):
-        count_difference_in(planes + v * n_planes, n_planes, added + v * VEC_WORDS, subtracted + v * VEC_WORDS, 4)
+        count_move_in(planes + v * n_planes, n_planes, terms, first + v * VEC_WORDS, 4, phase)
     for v in range(whole, n_vectors):
-        count_difference_in(planes + v * n_planes, n_planes, added + v * VEC_WORDS, subtracted + v * VEC_WORDS, 1)
+        count_move_in(planes + v * n_planes, n_planes, terms, first + v * VEC_WORDS, 1, phase)
 
 
 cdef inline int64_t total_of(

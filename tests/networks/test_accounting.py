@@ -23,14 +23,7 @@ def additions(model, X):
 @pytest.mark.parametrize(
     ("form", "table_2", "padding"),
     # Rows of 48 and of 96 bits are padded to one word and to two.
-    list(
-        zip(
-            FORMS,
-            [307200, 1228800, 1228800, 1228800, 19200, 38400],
-            [0, 0, 0, 0, 3200 * 2, 3200 * 4],
-            strict=True,
-        )
-    ),
+    list(zip(FORMS, [307200, 1228800, 1228800, 1228800, 19200, 38400], [0, 0, 0, 0, 3200 * 2, 3200 * 4], strict=True)),
 )
 def test_table_2(form, table_2, padding):
     X = patterns(50, 100, 32)
@@ -45,10 +38,7 @@ def test_table_2(form, table_2, padding):
 @pytest.mark.parametrize(("kind", "saving"), [("phaseless", 32), ("phase", 16)])
 def test_binarizing_saves_what_is_published(kind, saving):
     X = patterns(10, 64, 16)
-    for make in (
-        VectorNetwork,
-        lambda *args, **params: VectorPerceptron(*args, n_output_states=512, **params),
-    ):
+    for make in (VectorNetwork, lambda *args, **params: VectorPerceptron(*args, n_output_states=512, **params)):
         plain, binarized = (make(16, kind=kind, binarized=flag).fit(X).footprint() for flag in (False, True))
         assert plain.weight_bytes == saving * binarized.weight_bytes == saving * binarized.formula_bytes
 
@@ -74,9 +64,7 @@ def test_equation_38():
     X = patterns(256, 120, 2)
     mapping = BinaryMapping(4, VectorPerceptron(16, binarized=False, n_output_states=16)).fit(X)
     assert mapping.model_.design_ == theory.mapped_design(120, 4, 256)
-    assert (
-        mapping.model_.table_.nbytes == mapping.footprint().formula_bytes == theory.mapped_bytes(120, 4, 256)
-    )
+    assert mapping.model_.table_.nbytes == mapping.footprint().formula_bytes == theory.mapped_bytes(120, 4, 256)
     assert additions(mapping.model_, mapping.transform(X)) == theory.mapped_operations(120, 4, 256)
 
 
@@ -89,9 +77,7 @@ def test_counts_kept_for_learning_are_reported_until_the_model_is_full():
 
 def test_binary_memories():
     X = patterns(16, 512, 2)
-    clipped, hebb, willshaw = (
-        model.fit(X).footprint() for model in (Hopfield(rule="clipped"), Hopfield(), Willshaw())
-    )
+    clipped, hebb, willshaw = (model.fit(X).footprint() for model in (Hopfield(rule="clipped"), Hopfield(), Willshaw()))
     assert clipped.weight_bytes == clipped.formula_bytes == 512 * 512 // 4
     assert (hebb.formula_bytes, hebb.weight_bytes) == (4 * 512 * 512, 16 * 512)
     assert willshaw.weight_bytes == willshaw.formula_bytes == 512 * 512 // 8

@@ -36,10 +36,7 @@ def test_a_committee_sized_for_one_per_cent_errs_about_that_often(kind, binarize
 @pytest.mark.parametrize("erased", [0, 0.3])
 @pytest.mark.parametrize(
     "params",
-    [
-        *({"kind": kind, "binarized": binarized} for kind, binarized in FORMS),
-        {"proximity": bit_flip_proximity(4, 0.2)},
-    ],
+    [*({"kind": kind, "binarized": binarized} for kind, binarized in FORMS), {"proximity": bit_flip_proximity(4, 0.2)}],
 )
 def test_the_comparable_confidence_is_a_p_value(params, erased):
     member = VectorPerceptron(16, n_outputs=2, n_output_states=16, **params).fit(patterns(256, 200))
@@ -79,9 +76,7 @@ def test_it_grows_without_limit_and_keeps_few_members():
     assert len(committee.members_) < 16
     assert committee.score(damage(X, 16, 0.3, seed=1)) > 0.97
     extra = patterns(10, seed=1)
-    assert committee.add_member(VectorPerceptron(16).fit(extra)).predict(extra).tolist() == list(
-        range(3000, 3010)
-    )
+    assert committee.add_member(VectorPerceptron(16).fit(extra)).predict(extra).tolist() == list(range(3000, 3010))
 
 
 def test_fewer_patterns_than_members_and_copies():

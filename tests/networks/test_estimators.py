@@ -81,9 +81,7 @@ def test_a_clone_is_unfitted_and_works_in_a_pipeline(model, y, tmp_path):
     fitted = clone(model).fit(X, y)
     with pytest.raises(NotFittedError):
         clone(fitted).predict(X)
-    assert np.array_equal(
-        make_pipeline(BinaryMapping(1), clone(fitted)).fit(X, y).predict(X), fitted.predict(X)
-    )
+    assert np.array_equal(make_pipeline(BinaryMapping(1), clone(fitted)).fit(X, y).predict(X), fitted.predict(X))
     model.save(tmp_path / "unfitted")
     assert repr(bitvec.load(tmp_path / "unfitted")) == repr(model)
 

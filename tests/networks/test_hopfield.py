@@ -33,11 +33,7 @@ def test_every_rule_equals_its_twin(each_isa, rule, length, count, mode, biased,
     weights, scale = hopfield_weights(X, rule), length if rule == "hebb" else 1
     thresholds = np.random.default_rng(seed).normal(size=length) * 0.3 * biased
     network, cues = Hopfield(rule=rule, thresholds=thresholds).fit(X), flipped(X[[0, -1]], 0.25)
-    options = {
-        "synchronous": mode == "synchronous",
-        "seed": seed if mode == "random" else None,
-        "max_sweeps": 4,
-    }
+    options = {"synchronous": mode == "synchronous", "seed": seed if mode == "random" else None, "max_sweeps": 4}
     result = network.recall(cues, **options)
     assert np.allclose(network.weights(), weights / scale, atol=1e-5)
     assert np.allclose(network.fields(cues), cues @ weights / scale, atol=1e-4)
@@ -52,9 +48,7 @@ def test_every_rule_equals_its_twin(each_isa, rule, length, count, mode, biased,
         assert np.array_equal(network.recall(cue, trajectory=True, **options).trajectory[:, 0], history)
         assert np.array_equal(result.states[row], last) and result.sweeps[row] == len(history) - 1
         assert result.converged[row] == np.array_equal(last, history[-2])
-        assert result.energy[row] == pytest.approx(
-            thresholds @ last - last @ weights @ last / 2 / scale, abs=1e-3
-        )
+        assert result.energy[row] == pytest.approx(thresholds @ last - last @ weights @ last / 2 / scale, abs=1e-3)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -108,10 +102,7 @@ def test_an_answer_depends_neither_on_its_batch_nor_on_threads():
 def test_no_patterns_and_no_cues():
     for rule in RULES:
         assert Hopfield(rule=rule).fit(spins(0, 3)).predict([-1, 1, -1]).tolist() == [[1, 1, 1]]
-        assert Hopfield(rule=rule).fit(spins(1, 3)).recall(spins(0, 3), trajectory=True).states.shape == (
-            0,
-            3,
-        )
+        assert Hopfield(rule=rule).fit(spins(1, 3)).recall(spins(0, 3), trajectory=True).states.shape == (0, 3)
 
 
 @pytest.mark.parametrize(

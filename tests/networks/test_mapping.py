@@ -21,9 +21,7 @@ def test_fragments_are_binary_numbers_and_map_back(each_isa, r, length, signed):
     spelt, mapping = 2 * X.astype(int) - 1 if signed else X, BinaryMapping(r)
     states = mapping.fit_transform(spelt)
     texts = ["".join(map(str, row)) for row in X]
-    assert states.tolist() == [
-        [int(text[i : i + r].ljust(r, "0"), 2) for i in range(0, length, r)] for text in texts
-    ]
+    assert states.tolist() == [[int(text[i : i + r].ljust(r, "0"), 2) for i in range(0, length, r)] for text in texts]
     assert np.array_equal(mapping.inverse_transform(states), spelt)
 
 
@@ -52,9 +50,7 @@ def test_each_form_of_proximity_equals_its_twin(each_isa, form, measure):
     queries = damage(X, 16, 0.5, erased=0.1, seed=1)
     expected = (smoothed[np.arange(300), queries.data] * ~queries.mask[:, :, None, None]).sum(axis=1)
     fields = model.fields(queries)  # On a scale of its own, and rounded.
-    assert np.allclose(
-        fields / fields.max(), expected / expected.max(), atol=0.03 if form == "query" else 0.002
-    )
+    assert np.allclose(fields / fields.max(), expected / expected.max(), atol=0.03 if form == "query" else 0.002)
 
 
 @pytest.mark.parametrize(

@@ -25,9 +25,7 @@ def test_every_form_equals_its_twin_on_every_isa(form, sizes, count, erased, cla
     X = np.random.default_rng(seed).integers(n_states, size=(count, length))
     cues = damage(X[[0, -1]], n_states, 0.4, erased=erased, seed=seed)
     twin, before = Twin(kind, binarized, X, n_states), isa.current()
-    states, sweeps, converged = zip(
-        *(twin.recall(cue, max_sweeps, clamp and erased) for cue in cues), strict=True
-    )
+    states, sweeps, converged = zip(*(twin.recall(cue, max_sweeps, clamp and erased) for cue in cues), strict=True)
     energy, fields = [twin.energy(state) for state in states], [twin.field(cues[0], i) for i in range(length)]
     for name in isa.usable():
         isa.select(name)
@@ -71,9 +69,7 @@ def test_learning_in_parts_equals_learning_at_once(kind, binarized):
 
 
 def test_a_network_too_big_for_memory_is_refused_with_its_size():
-    with pytest.raises(
-        ValueError, match=r"100,000 inputs of 256 states .* needs 81\.9 TB, but this machine has"
-    ):
+    with pytest.raises(ValueError, match=r"100,000 inputs of 256 states .* needs 81\.9 TB, but this machine has"):
         VectorNetwork(256).fit(np.zeros((1, 100_000), np.uint8))
 
 

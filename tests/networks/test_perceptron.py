@@ -19,10 +19,7 @@ def patterns(count=60, length=40, n_states=16, seed=0):
 
 def check_against_twin(kind, binarized, length, n_states, n_outputs, n_output_states, count, seed):
     rng = np.random.default_rng(seed)
-    X, keys = (
-        rng.integers(n_states, size=(count, length)),
-        rng.integers(n_output_states, size=(count, n_outputs)),
-    )
+    X, keys = (rng.integers(n_states, size=(count, length)), rng.integers(n_output_states, size=(count, n_outputs)))
     if seed % 2 and kind in ("phase", "phaseless"):
         X = np.ma.MaskedArray(X, rng.random(X.shape) < 0.2)
     model = VectorPerceptron(n_states, kind=kind, binarized=binarized, n_output_states=n_output_states)
@@ -74,13 +71,7 @@ def test_learning_in_parts_equals_learning_at_once(kind, binarized):
     X = patterns(200)
     params = {"kind": kind, "binarized": binarized, "capacity": 200}
     whole = VectorPerceptron(16, **params).fit(X)
-    parts = (
-        VectorPerceptron(16, **params)
-        .fit(X[:0])
-        .partial_fit(X[:1])
-        .partial_fit(X[1:130])
-        .partial_fit(X[130:])
-    )
+    parts = VectorPerceptron(16, **params).fit(X[:0]).partial_fit(X[:1]).partial_fit(X[1:130]).partial_fit(X[130:])
     assert np.array_equal(parts.table_, whole.table_)
     assert parts.footprint() == whole.footprint()
     with pytest.raises(ValueError, match="201 patterns are more than the capacity of 200"):
@@ -138,11 +129,7 @@ def test_keys_of_the_users_own(n_outputs):
 
 @pytest.mark.parametrize(
     ("labels", "none"),
-    [
-        ([f"é{i}" for i in range(30)], ""),
-        (np.arange(30, dtype=np.uint8) % 7, -1),
-        (pd.Series(list("abc") * 10), ""),
-    ],
+    [([f"é{i}" for i in range(30)], ""), (np.arange(30, dtype=np.uint8) % 7, -1), (pd.Series(list("abc") * 10), "")],
 )
 def test_labels(labels, none):
     X = patterns(30, 200)
@@ -156,7 +143,7 @@ def test_labels(labels, none):
 def test_copies_of_a_pattern_are_answered_with_the_first():
     X = patterns(100, 60)[np.random.default_rng(1).integers(100, size=1000)]
     model = VectorPerceptron(16).fit(X)
-    assert model.predict(X).tolist() == [(X == row).all(axis=1).argmax() for row in X]
+    assert model.predict(X).tolist() == [(row == X).all(axis=1).argmax() for row in X]
 
 
 def test_no_patterns_one_pattern_and_no_queries():
@@ -202,12 +189,7 @@ def test_every_way_to_say_unknown_is_the_same():
     model, hidden = VectorPerceptron(16).fit(X), patterns(n_states=2, seed=1) == 1
     masked = np.ma.MaskedArray(np.where(hidden, -99, X), hidden)
     with_nan = np.where(hidden, np.nan, X)
-    for queries in (
-        with_nan,
-        np.where(hidden, None, X),
-        pd.DataFrame(with_nan).astype("Int64"),
-        list(masked),
-    ):
+    for queries in (with_nan, np.where(hidden, None, X), pd.DataFrame(with_nan).astype("Int64"), list(masked)):
         assert np.array_equal(model.fields(queries), model.fields(masked))
     assert np.array_equal(model.fields(masked).max(axis=(1, 2)), (~hidden).sum(axis=1))
 
@@ -218,9 +200,7 @@ def test_threads_and_callers_do_not_change_answers():
     assert np.array_equal(one.table_, two.table_)
     queries, reports, answers = damage(X.repeat(4, axis=0), 16, 0.4, seed=0), [], []
     expected = one.predict(queries, threads=1, progress=lambda *report: reports.append(report))
-    callers = [
-        threading.Thread(target=lambda: answers.append(two.predict(queries, threads=3))) for _ in range(3)
-    ]
+    callers = [threading.Thread(target=lambda: answers.append(two.predict(queries, threads=3))) for _ in range(3)]
     for caller in callers:
         caller.start()
     for caller in callers:
@@ -305,9 +285,7 @@ def test_a_state_out_of_range_is_named_and_changes_nothing(each_isa, value, dtyp
     table, bad = model.table_.copy(), patterns(9).astype(dtype)
     bad[7, 39] = value
     for call in (model.predict, model.partial_fit, model.fit):
-        with pytest.raises(
-            ValueError, match=rf"\[7, 39\] is {value}, but states are whole numbers from 0 to 199"
-        ):
+        with pytest.raises(ValueError, match=rf"\[7, 39\] is {value}, but states are whole numbers from 0 to 199"):
             call(bad)
     assert np.array_equal(model.table_, table) and model.n_patterns_ == 60
 

@@ -31,7 +31,7 @@ def test_half_a_sparse_pattern_brings_back_the_whole():
     np.put_along_axis(cues, active[:, :6], 1, axis=1)
     assert np.array_equal(Willshaw().fit(X).recall(cues), X)
     assert np.array_equal(Willshaw().fit(sparse.csc_array(X)).recall(sparse.csr_matrix(cues)), X)
-    assert np.array_equal(Willshaw().fit(X).recall(np.ma.MaskedArray(X, X > cues)), X)
+    assert np.array_equal(Willshaw().fit(X).recall(np.ma.MaskedArray(X, cues < X)), X)
 
 
 def test_bad_input_is_named():

@@ -77,7 +77,9 @@ def test_potts_and_the_linear_term_decide_alike(rng):
 
 @pytest.mark.parametrize(("kind", "count"), [("potts", 1768), ("phaseless", 1356)])
 def test_perceptrons_at_their_predicted_capacity(rng, kind, count):
-    assert identification_error(rng, Design(100, 32, 3, 32, kind), count, QUERIES, 0.3) == pytest.approx(0.009, abs=0.005)
+    assert identification_error(rng, Design(100, 32, 3, 32, kind), count, QUERIES, 0.3) == pytest.approx(
+        0.009, abs=0.005
+    )
 
 
 def test_the_key_scheme_matters(rng):

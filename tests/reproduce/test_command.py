@@ -19,7 +19,13 @@ def test_it_writes_a_plot_a_table_and_the_page(tmp_path):
     result = reproduce("recall", "saving", "--quick", "-o", tmp_path / "new")
     assert result.exit_code == 0, result.output
     folder = tmp_path / "new"
-    assert {path.name for path in folder.iterdir()} == {"recall.csv", "recall.png", "saving.csv", "saving.png", "results.md"}
+    assert {path.name for path in folder.iterdir()} == {
+        "recall.csv",
+        "recall.png",
+        "saving.csv",
+        "saving.png",
+        "results.md",
+    }
     assert "| operations, N=400 | 400 | 200 | 200 |" in (folder / "results.md").read_text(encoding="utf-8")
     with (folder / "recall.csv").open() as file:
         assert {row["wrong_pixels"] for row in csv.DictReader(file)} == {"0"}

@@ -54,7 +54,11 @@ def test_a_sized_perceptron_is_enough_and_the_next_smaller_is_not(kind, count, l
 def test_a_sized_committee_has_the_fewest_members():
     design = theory.size_committee(5000, Design(100, 16, 2, 32), distortion=0.4)
     fewer = replace(design, n_members=design.n_members - 1)
-    assert theory.predicted_error(design, 5000, distortion=0.4) <= 0.01 < theory.predicted_error(fewer, 5000, distortion=0.4)
+    assert (
+        theory.predicted_error(design, 5000, distortion=0.4)
+        <= 0.01
+        < theory.predicted_error(fewer, 5000, distortion=0.4)
+    )
 
 
 def test_a_target_out_of_reach_is_refused():

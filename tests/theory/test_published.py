@@ -17,7 +17,10 @@ def test_the_chances_of_a_phase_weight_equal_their_series():
     others, u = 39, 1 / 9
     series = [
         sum(
-            math.comb(others, k) * math.comb(others - k, k + t) * (u / 2) ** (2 * k + t) * (1 - u) ** (others - 2 * k - t)
+            math.comb(others, k)
+            * math.comb(others - k, k + t)
+            * (u / 2) ** (2 * k + t)
+            * (1 - u) ** (others - 2 * k - t)
             for k in range(20)
         )
         for t in (0, 1)
