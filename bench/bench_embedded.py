@@ -1,12 +1,12 @@
 """Exported C on an emulated Cortex-M3: instructions against plain scans, and stated sizes against the linker's."""
 
-import gzip
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from bench.timing import format_ratio
+from bench.workloads import mnist
 from bitvec import Identifier, VectorPerceptron, export_c
 from bitvec.export.coding import padded_words
 from bitvec.export.source import Constants, c_type
@@ -30,7 +30,7 @@ def count_instructions(folder, work):
 @pytest.fixture
 def compare(tmp_path, report):
     def run(name, model, work, **options):
-        stated = export_c(model, tmp_path, **options)
+        stated = export_c(model, tmp_path, n_vectors=1, **options)
         ours, (peer, theirs) = count_instructions(tmp_path, work)
         flash, _ = toolchain.linked_sizes(tmp_path)
         facts = f"{ours:,} instructions, stated {stated.operations:,}; {stated.layout}; "
@@ -99,8 +99,7 @@ def test_embedded_bits(compare, count, n_bits, n_changes, limit, flash, planned)
 
 
 def test_embedded_mnist(compare, data):
-    pixels = np.frombuffer(gzip.decompress((data / "mnist/t10k-images-idx3-ubyte.gz").read_bytes()), np.uint8)
-    patterns = pixels[16:].reshape(-1, 784)[:1000]
+    patterns = mnist(data, "t10k")[:1000]
     work = plain_work(patterns, changed(np.random.default_rng(7), patterns, 78, 256), None)
     compare("MNIST 1,000 x 784, 78 wrong, limit None, budget 1000000", Identifier(patterns), work, flash="1MB")
 

@@ -45,7 +45,7 @@ static INLINED int64_t id_of(uint32_t slot)
 }
 
 /* Give the answer the row and id of a slot, which may be NOTHING. */
-static INLINED void name_answer(model_answer *answer, uint32_t slot)
+static INLINED void set_row_and_id(model_answer *answer, uint32_t slot)
 {
     const int found = slot != NOTHING;
     const int64_t id = found ? id_of(slot) : -1;

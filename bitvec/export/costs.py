@@ -8,14 +8,27 @@ from bitvec.export.coding import Store
 from bitvec.identify.cells import Array
 
 # Bytes of code by the switch that brings it in, with the C library's routines that it calls.
-CODE_BYTES = {"ANY": 400}
-CODE_BYTES_A_PLANE = {"ANY": 0}
+CODE_BYTES = {
+    "ANY": 288,
+    "SYMBOLS": 288,
+    "TEXTS": 112,
+    "INCOMPLETE": 224,
+    "SEVERAL_WORDS": 128,
+    "LONG_QUERY": 344,
+    "TABLE": 616,
+    "LISTS": 212,
+    "STRADDLING": 108,
+    "LISTED_IDS": 16,
+    "PERCEPTRON": 580,
+    "PHASE": 184,
+}
+CODE_BYTES_A_PLANE = {"ANY": 20, "SEVERAL_WORDS": 8, "LONG_QUERY": 16, "TABLE": 40, "LISTS": 56}
 # A budget is met even if the code is this much larger than estimated.
 CODE_SLACK_BYTES = 256
 
 # The stack of the deepest chain of calls, less the arrays whose sizes depend on the model.
-FRAME_BYTES = 320
-MOST_WAITING, HIT_BYTES = 16, 12
+FRAME_BYTES, FRAME_BYTES_A_PLANE = 320, 16
+MOST_WAITING, HIT_BYTES, WAITING_FRAME_BYTES = 16, 12, 64
 
 # Instructions.
 CALL = 150
@@ -48,7 +61,8 @@ class Costs:
     def stack_bytes(self) -> int:
         """Without the layout's own."""
         words = (self.kept_words + 1) * query_word_bytes(self.store)
-        return FRAME_BYTES + words + self.long_query * MOST_WAITING * HIT_BYTES
+        frames = FRAME_BYTES + FRAME_BYTES_A_PLANE * self.store.n_planes
+        return frames + words + self.long_query * (MOST_WAITING * HIT_BYTES + WAITING_FRAME_BYTES)
 
     def encoding(self, n_words: float) -> float:
         store = self.store

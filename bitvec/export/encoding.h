@@ -113,7 +113,7 @@ static APART void encode(Word *word, const Query *query, uint32_t number)
 static APART void encode(Word *word, const Query *query, uint32_t number)
 {
     const uint8_t *bytes = query->symbols + 4 * number;
-    if (number < N_WORDS - 1) {
+    if (number + 1 < N_WORDS) {
         word->planes[0] = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
         return;
     }

@@ -68,7 +68,7 @@ def identifier_program(
         constants.n_bytes,
         costs.code_bytes(constants.switches, store.n_planes),
         model.stack_bytes + layout.stack_bytes(store),
-        rounded(instructions),
+        rounded(instructions.mean()),
         rounded(worst_instructions(layout, model)),
         (int(trial.distances.min()), int(trial.distances.max())),
         safe_radius(snapshot, threads, progress),
@@ -118,7 +118,8 @@ def search_constants(model: costs.Costs, min_overlap: float) -> Constants:
         "OVERLAP": f"UINT64_C({int(min_overlap * 2**OVERLAP_BITS)})",
         "OVERLAP_ROUNDING": f"UINT64_C({int(0.9999999 * 2**OVERLAP_BITS)})",
     }
-    return Constants({"INCOMPLETE": store.incomplete, "LONG_QUERY": model.long_query}, defines)
+    switches = {"INCOMPLETE": store.incomplete, "SEVERAL_WORDS": store.n_words > 1, "LONG_QUERY": model.long_query}
+    return Constants(switches, defines)
 
 
 def flash_needed(layout: Layout, store: Store, constants: Constants) -> int:

@@ -74,7 +74,7 @@ model_answer model_identify(const model_symbol *query, uint32_t max_distance, ui
 #else
     if (query[MODEL_QUERY_LENGTH - 1] & PADDING_MASK) {
         answer.status = MODEL_INVALID;
-        name_answer(&answer, NOTHING);
+        set_row_and_id(&answer, NOTHING);
         return answer;
     }
 #endif
@@ -87,7 +87,7 @@ model_answer model_identify(const model_symbol *query, uint32_t max_distance, ui
         answer.distance = (int32_t)search.best.distance;
         answer.compared = search.best.compared;
     }
-    name_answer(&answer, slot);
+    set_row_and_id(&answer, slot);
     return answer;
 }
 #if SYMBOLS

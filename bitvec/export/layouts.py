@@ -157,8 +157,7 @@ class Table:
 
     def describe(self, store: Store) -> str:
         return (
-            f"a synapse table of {len(self.chunks):,} chunks of {self.chunks.length}, "
-            f"for groups of {self.group_size}"
+            f"a synapse table of {len(self.chunks):,} chunks of {self.chunks.length}, for groups of {self.group_size}"
         )
 
 

@@ -26,7 +26,7 @@ def perceptron_program(model: VectorPerceptron, flash: int | None, ram: int) -> 
     synapses[:, :-1] = model.table_.reshape(n_words, -1).view(np.uint32)[:, :n_columns].T
     defines: dict[str, int | str] = {
         "N_AXES": design.output_axes,
-        "N_OUTPUT_STATES": design.n_output_states,
+        "KEY_BASE": design.n_output_states,
         "BLOCK_LENGTH": block,
     }
     constants = Constants({"PERCEPTRON": True, "PHASE": design.phase}, defines, {}, {"synapses": synapses})

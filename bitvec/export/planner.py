@@ -25,8 +25,13 @@ TOLERANCE = 1.05
 
 class Plan(NamedTuple):
     layout: Layout
-    instructions: float
-    """The mean for a query at the planned distances."""
+    instructions: Array
+    """For each trial query."""
+
+    @property
+    def cost(self) -> float:
+        """The geometric mean over the distances, so that a hard one that no layout prunes does not decide."""
+        return float(np.exp(np.log(self.instructions.reshape(-1, len(DAMAGE_SHARES)).mean(axis=0)).mean()))
 
 
 class Planner:
@@ -97,7 +102,7 @@ class Planner:
 
     def plans(self, room: int) -> Iterator[Plan]:
         """Every layout worth a look. Those whose tables are far past `room` may be left out."""
-        yield Plan(Scan(), self.costs.start + self.scan.mean())
+        yield Plan(Scan(), self.costs.start + self.scan)
         n_planes = self.store.n_planes
         longest = min(32 // n_planes, self.store.n_positions)
         for length in TABLE_CHUNK_LENGTHS:
@@ -134,7 +139,7 @@ class Planner:
                 columns = n_columns + np.minimum(visited, n_columns - 1)
                 summing = columns * (costs.COLUMN + costs.SYNAPSE * count) + 7 * n_columns * (columns - n_columns + 2)
                 group = costs.GROUP + min(size, store.count) * self.costs.pattern(self.n_words, size)
-                yield Plan(layout, self.costs.start + count * self.costs.key + (summing + visited * group).mean())
+                yield Plan(layout, self.costs.start + count * self.costs.key + summing + visited * group)
 
     def lists(self, chunks: Chunks) -> Iterator[Plan]:
         store, sample = self.store, self.sample(SAMPLE_CELLS // 16 // len(chunks))
@@ -164,10 +169,11 @@ class Planner:
             proven = np.tile(whole[:, :count], n_rings).cumsum(axis=1)
             needed = proven - np.tile(whole[:, :count], n_rings) <= self.distances[:, None]
             cost = (spent * needed).sum(axis=1) + self.scan * (proven[:, -1] <= self.distances)
-            yield Plan(Lists(chunks.select(slice(count)), n_rings), self.costs.start + cost.mean())
+            yield Plan(Lists(chunks.select(slice(count)), n_rings), self.costs.start + cost)
 
 
 def fastest(fitting: list[tuple[Plan, int]]) -> Plan:
     """The smallest, among plans with their sizes, of those that are about as fast as any."""
-    least = min(plan.instructions for plan, _ in fitting)
-    return min((item for item in fitting if item[0].instructions <= TOLERANCE * least), key=lambda item: item[1])[0]
+    ranked = sorted(fitting, key=lambda item: item[1])
+    prices = np.array([plan.cost for plan, _ in ranked])
+    return ranked[(prices <= TOLERANCE * prices.min()).argmax()][0]

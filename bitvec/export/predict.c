@@ -102,7 +102,7 @@ static INLINED int find_key(uint32_t *key, Query *query)
             if (!axis || strength > strongest) {
                 const uint32_t bit = lowest_bit(leaders);
                 strongest = strength;
-                key[output] = (axis + bit - shift) * (N_OUTPUT_STATES / N_AXES) + (negative >> bit & 1);
+                key[output] = (axis + bit - shift) * (KEY_BASE / N_AXES) + (negative >> bit & 1);
             }
             axis += width;
             place += width;
@@ -147,8 +147,8 @@ static APART uint32_t slot_of(const uint32_t *key)
     for (uint32_t output = MODEL_OUTPUTS; output--;) {
         uint32_t digit = digit_of(key[output]);
         if (output)
-            digit += (digit < lowest ? N_OUTPUT_STATES : 0) - lowest;
-        row = row * N_OUTPUT_STATES + digit;
+            digit += (digit < lowest ? KEY_BASE : 0) - lowest;
+        row = row * KEY_BASE + digit;
         if (row >= MODEL_PATTERNS)
             return NOTHING;
     }
@@ -170,7 +170,7 @@ APART model_answer model_predict_partial(const model_symbol *states, const uint8
         slot = slot_of(answer.key);
         answer.status = slot == NOTHING ? MODEL_NONE : MODEL_UNIQUE;
     }
-    name_answer(&answer, slot);
+    set_row_and_id(&answer, slot);
     return answer;
 }
 

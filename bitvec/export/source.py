@@ -11,7 +11,6 @@ from bitvec.identify.cells import Array
 
 LINE_WIDTH = 110
 PUBLIC_NAME = re.compile(r"\b(model|MODEL)_(?=\w)")
-COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 
 
 @dataclass
@@ -112,8 +111,3 @@ def prefixed(code: str, prefix: str) -> str:
 def check_prefix(prefix: str) -> None:
     if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", prefix):
         raise ValueError(f"prefix must be a letter and up to 31 letters, digits or underscores, not {prefix!r}")
-    sources = [file.read_text("ascii") for file in files(__package__).iterdir() if file.name[-2:] in (".c", ".h")]
-    names = set(re.findall(r"\w+", COMMENT.sub("", "\n".join(sources))))
-    public = {name for name in names if PUBLIC_NAME.match(name)}
-    for clash in sorted({prefixed(name, prefix) for name in public} & (names - public)):
-        raise ValueError(f"prefix {prefix!r} would make the name {clash}, which the C source uses: choose another")

@@ -62,7 +62,7 @@ def greek(rng):
 
 
 def long_symbols(rng):
-    patterns = np.ma.MaskedArray(clustered(rng, 60, 1500, 300, share=0.01), rng.random((60, 1500)) < 0.01)
+    patterns = np.ma.MaskedArray(clustered(rng, 30, 2000, 300, share=0.01), rng.random((30, 2000)) < 0.01)
     return Identifier(patterns)
 
 
@@ -91,9 +91,7 @@ def perceptron(rng, count, n_inputs, n_states, y=None, keys=None, **options):
 
 PERCEPTRONS = {
     "phaseless": lambda rng: perceptron(rng, 200, 50, 32),
-    "phase": lambda rng: perceptron(
-        rng, 9, 37, 16, AWKWARD_IDS, kind="phase", n_outputs=3, n_output_states=6
-    ),
+    "phase": lambda rng: perceptron(rng, 9, 37, 16, AWKWARD_IDS, kind="phase", n_outputs=3, n_output_states=6),
     "own keys": lambda rng: perceptron(
         rng, 60, 30, 300, np.append(rng.normal(size=59), np.inf), rng.integers(0, 9, (60, 2))
     ),

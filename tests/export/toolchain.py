@@ -1,11 +1,10 @@
 """Builds exported C for the host and for a Cortex-M3, and runs it."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
+from tests.tools import require
 
 WARNINGS = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -13,12 +12,6 @@ ARM = ["arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-O2", "--specs=picoli
 # The board has 4 MB at address 0, which stands for flash, and 4 MB of RAM.
 MEMORY = {"__flash": 0, "__flash_size": 4 << 20, "__ram": 0x20000000, "__ram_size": 4 << 20}
 QEMU = ["qemu-system-arm", "-M", "mps2-an385", "-display", "none", "-monitor", "none", "-serial", "none"]
-
-
-def require(*tools):
-    for tool in tools:
-        if shutil.which(tool) is None:
-            (pytest.fail if os.environ.get("BITVEC_REQUIRE_TOOLS") == "1" else pytest.skip)(f"needs {tool}")
 
 
 def run(*command):
