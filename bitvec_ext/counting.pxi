@@ -22,6 +22,13 @@ cdef inline void add_one(vec* planes, int n_planes, vec carry) noexcept nogil:
         carry = plane & carry
 
 
+cdef inline void add_counts(vec* planes, const vec* others, int n_planes) noexcept nogil:
+    cdef vec carry = vec_splat(0)
+    cdef int p
+    for p in range(n_planes):
+        carry = carry_save(planes + p, others[p], carry)
+
+
 cdef inline vec add_4(vec* ones, vec* twos, const vec* terms) noexcept nogil:
     """Add four terms into the two lowest planes and return the carry, of weight four."""
     cdef vec first = carry_save(ones, terms[0], terms[1])

@@ -11,17 +11,22 @@
 
 #define PRIMITIVE static inline __attribute__((always_inline))
 
+/* The costs are the operations in a carry-save adder and in vec_popcount, for kernels that have a choice. */
 #if defined(BITVEC_AVX512)
 #include <immintrin.h>
 #define VEC_WORDS 8
+enum { ADDER_COST = 2, POPCOUNT_COST = 1 };
 #elif defined(BITVEC_AVX2)
 #include <immintrin.h>
 #define VEC_WORDS 4
+enum { ADDER_COST = 5, POPCOUNT_COST = 9 };
 #elif defined(BITVEC_NEON)
 #include <arm_neon.h>
 #define VEC_WORDS 2
+enum { ADDER_COST = 3, POPCOUNT_COST = 4 };
 #else
 #define VEC_WORDS 1
+enum { ADDER_COST = 5, POPCOUNT_COST = 12 };
 #endif
 
 #if VEC_WORDS > 1
@@ -38,6 +43,7 @@ PRIMITIVE int popcount(uint64_t word) { return __builtin_popcountll(word); }
 PRIMITIVE int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
 PRIMITIVE int bit_length(uint64_t word) { return word ? 64 - __builtin_clzll(word) : 0; }
 PRIMITIVE void prefetch(const void *address) { __builtin_prefetch(address); }
+PRIMITIVE void prefetch_once(const void *address) { __builtin_prefetch(address, 0, 0); }
 
 /* Three-input logic. Compilers fuse these into one instruction only some of the time. */
 #if defined(BITVEC_AVX512)
@@ -110,8 +116,9 @@ PRIMITIVE void plane_to_bytes(uint8_t *bytes, uint64_t plane, int bit) {
 }
 #endif
 
-/* extract_bits packs the bits of `word` that `mask` selects into the low end. */
-#if defined(BITVEC_AVX512) || defined(BITVEC_AVX2)
+/* extract_bits packs the bits of `word` that `mask` selects into the low end.
+   Some processors with AVX2 take hundreds of cycles for the instruction that does it. */
+#if defined(BITVEC_AVX512)
 PRIMITIVE uint64_t extract_bits(uint64_t word, uint64_t mask) { return _pext_u64(word, mask); }
 #else
 PRIMITIVE uint64_t extract_bits(uint64_t word, uint64_t mask) {
@@ -120,6 +127,9 @@ PRIMITIVE uint64_t extract_bits(uint64_t word, uint64_t mask) {
     for (int i = 0; mask; mask &= mask - 1, i++) packed |= (word >> lowest_bit(mask) & 1) << i;
     return packed;
 }
+#endif
+
+#if !defined(BITVEC_AVX512) && !defined(BITVEC_AVX2)
 PRIMITIVE uint64_t bytes_to_plane(const uint8_t *bytes, int bit) {
     uint64_t plane = 0, eight;
     for (int i = 0; i < 8; i++) {

@@ -5,7 +5,7 @@ cdef extern from "isa.h" nogil:
     # Declared as an integer so that Cython passes C's operators through. Make one with vec_splat, and test
     # one with vec_any: C has no cast from a number to a vector, nor from a vector to a truth value.
     ctypedef uint64_t vec
-    enum: VEC_WORDS
+    enum: VEC_WORDS, ADDER_COST, POPCOUNT_COST
 
     vec vec_load(const void* source)
     void vec_store(void* target, vec v)
@@ -28,6 +28,7 @@ cdef extern from "isa.h" nogil:
     void copy_padded(uint8_t* sixty_four, const void* source, int n)
     int select_marked(uint32_t* target, const uint32_t* sixty_four, uint64_t marks)
     void prefetch(const void* address)
+    void prefetch_once(const void* address)
 
     # Like a vec, it takes C's logical operators as they are.
     ctypedef uint64_t lanes

@@ -31,6 +31,7 @@ cdef struct Collector:
     Hit* hits  # capacity hits, and as many again to sort them through
     Py_ssize_t n_hits, n_settled, capacity
     int32_t* matrix_row  # if not NULL, every distance is written here and nothing is collected
+    Py_ssize_t words_ahead  # if positive, a lone scan is under way and fetches what it will read this far on
     bint out_of_memory
 
 

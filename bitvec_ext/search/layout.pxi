@@ -94,6 +94,13 @@ cdef inline void* reserve(char** cursor, Py_ssize_t n_bytes) noexcept nogil:
     return start
 
 
+cdef inline char* allocate(char** cursor) noexcept nogil:
+    """Get the area whose size the cursor has found, and move the cursor to its first line. Returns what to free."""
+    cdef char* area = <char*>malloc(<size_t>cursor[0] + 64)
+    cursor[0] = area + (-<size_t>area & 63)
+    return area
+
+
 cdef inline uint64_t low_bits(Py_ssize_t count) noexcept nogil:
     return ~(<uint64_t>0) if count >= 64 else ((<uint64_t>1) << count) - 1
 

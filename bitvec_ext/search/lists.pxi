@@ -227,7 +227,7 @@ cdef Progress advance_ring(
     cdef const Lists* lists = &segment.lists
     # An unknown symbol stands in a key as some code, and may add one to the keys' distance.
     cdef Py_ssize_t unknown = segment.alphabet.n_positions - probe.n_known + lists.most_missing
-    cdef Py_ssize_t needed = collector.limit + unknown
+    cdef Py_ssize_t needed = collector.limit + unknown, withheld
     cdef Py_ssize_t bound = min(ring.proven + lists.n_lists, max(FIRST_LOOKUPS, 5 * (ring.proven + 1)) - 1)
     if needed <= ring.proven:
         return PROVEN
@@ -235,8 +235,12 @@ cdef Progress advance_ring(
         bound = min(bound, lists.n_lists - 1)
     if may_tighten(collector) and bound < needed and round_cost(segment, needed) > 3 * round_cost(segment, bound):
         if 8 * round_cost(segment, bound) <= ring.budget:
+            # A hope is worth only a part of the budget.
+            withheld = 3 * ring.budget // 4
+            ring.budget -= withheld
             if not go_round(segment, probe, collector, ring, bound, lists.fingerprint_width // 8):
                 return NEEDS_SCAN
+            ring.budget += withheld
             ring.proven = bound
             return UNDER_WAY
     if round_cost(segment, needed) <= ring.budget and go_round(segment, probe, collector, ring, needed, 0):

@@ -49,12 +49,16 @@ cdef inline void write_distances(
 
 cdef inline void add_word(
     vec* totals, const uint64_t** patterns, const Probe* probe, Py_ssize_t w, int n_vecs, int depth,
-    bint plain, bint incomplete, int span,
+    bint plain, bint incomplete, int span, Py_ssize_t words_ahead,
 ) noexcept nogil:
     cdef Py_ssize_t offset = w * (depth + incomplete) * BLOCK
     cdef vec differing[STRIP_VECS]
     cdef vec plane = vec_splat(probe.stored[w * depth])
     cdef int v, p, shift = 32
+    if words_ahead:
+        for v in range(n_vecs):
+            for p in range(depth + incomplete if v * VEC_WORDS % BLOCK == 0 else 0):
+                prefetch_once(patterns[v] + words_ahead + offset + p * BLOCK)
     for v in range(n_vecs):
         differing[v] = vec_load(patterns[v] + offset) ^ plane
     for p in range(1, depth):
@@ -82,9 +86,30 @@ cdef inline bint any_negative(const vec* totals, int n_vecs) noexcept nogil:
 
 
 cdef inline bint any_live(const Store* store, Py_ssize_t first, int n_slots) noexcept nogil:
-    cdef uint32_t live = 0
-    memcpy(&live, store.live + (first >> 3), (n_slots + 7) // 8)
+    cdef uint8_t live = 0
+    cdef int i
+    if store.live == NULL:
+        return True
+    for i in range((n_slots + 7) // 8):
+        live |= store.live[(first >> 3) + i]
     return live != 0
+
+
+cdef inline Py_ssize_t limit_from(const Store* store, const Collector* collector, Py_ssize_t slot) noexcept nogil:
+    """The limit for this slot and those after it: later rows lose ties."""
+    if store.ranks == NULL and hit_rank(store, collector.rival) < slot:
+        return min(collector.limit, hit_distance(collector.rival) - 1)
+    return collector.limit
+
+
+cdef inline Py_ssize_t words_before_a_look(const Store* store, Py_ssize_t limit) noexcept nogil:
+    """Until this many are added, even unrelated patterns are seldom all past the limit."""
+    return min(store.n_words, (limit + limit // 8 + 8) // 32 + 1 if store.depth == 1 else limit // 64 + 1)
+
+
+cdef inline Py_ssize_t word_cost(const Store* store) noexcept nogil:
+    """Operations in add_word for each vector."""
+    return (store.depth + store.incomplete) * (2 if ADDER_COST > 2 else 1) + POPCOUNT_COST + 2 * (7 - bit_length(store.span))
 
 
 cdef inline uint32_t near_least(const uint64_t* distances, int n_vecs, Py_ssize_t margin) noexcept nogil:
@@ -108,23 +133,18 @@ cdef inline void measure_strips(
     cdef const uint64_t* patterns[STRIP_VECS]
     cdef vec totals[STRIP_VECS]
     cdef uint64_t distances[STRIP_VECS * BLOCK]
-    cdef Py_ssize_t first = start, limit, unchecked, w
+    cdef Py_ssize_t first = start, words_ahead = collector.words_ahead, limit, unchecked, w
     cdef uint32_t lanes
     cdef int v
     cdef bint all_eligible = (
         collector.request.margin and store.live == NULL and not (incomplete or collector.request.mutual)
     )
     while first < stop and collector.limit >= 0:
-        limit = collector.limit
-        if store.ranks == NULL and hit_rank(&store, collector.rival) < first:
-            limit = min(limit, hit_distance(collector.rival) - 1)  # later rows lose ties
-        # Words to add before looking: until then, even unrelated patterns are seldom all past the limit.
-        unchecked = min(store.n_words, (limit + limit // 8 + 8) // 32 + 1 if depth == 1 else limit // 64 + 1)
-        if span < 64:
-            unchecked = 1
+        limit = limit_from(&store, collector, first)
+        unchecked = 1 if span < 64 else words_before_a_look(&store, limit)
         lanes = 0
         while first < stop and not lanes:
-            if store.live == NULL or any_live(&store, first, n_vecs * VEC_WORDS):
+            if any_live(&store, first, n_vecs * VEC_WORDS):
                 for v in range(n_vecs):
                     # A strip of several blocks starts on one.
                     patterns[v] = pattern_at(&store, first) + (
@@ -132,7 +152,7 @@ cdef inline void measure_strips(
                     )
                     totals[v] = vec_splat(-limit - 1)  # negative while within the limit
                 for w in range(unchecked):
-                    add_word(totals, patterns, &probe, w, n_vecs, depth, plain, incomplete, span)
+                    add_word(totals, patterns, &probe, w, n_vecs, depth, plain, incomplete, span, words_ahead)
                 w = unchecked
                 while any_negative(totals, n_vecs):
                     if span < 64 or w == store.n_words:
@@ -140,7 +160,7 @@ cdef inline void measure_strips(
                             lanes |= vec_signs(totals[v]) << (v * VEC_WORDS)
                             vec_store(distances + v * VEC_WORDS, totals[v] + vec_splat(limit + 1))
                         break
-                    add_word(totals, patterns, &probe, w, n_vecs, depth, plain, incomplete, span)
+                    add_word(totals, patterns, &probe, w, n_vecs, depth, plain, incomplete, span, words_ahead)
                     w += 1
             first += n_vecs * VEC_WORDS
         if lanes and all_eligible and popcount(lanes) > 2 and first <= store.n_patterns:

@@ -17,8 +17,9 @@ from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memset
 
 from bitvec_ext.isa cimport (
-    VEC_WORDS, bit_length, bytes_to_plane, copy_padded, extract_bits, lowest_bit, plane_to_bytes, popcount,
-    prefetch, select_marked, vec, vec_any, vec_load, vec_or_xor, vec_popcount, vec_signs, vec_splat, vec_store,
+    ADDER_COST, POPCOUNT_COST, VEC_WORDS, bit_length, bytes_to_plane, copy_padded, extract_bits, lowest_bit,
+    plane_to_bytes, popcount, prefetch, prefetch_once, select_marked, vec, vec_any, vec_load, vec_or_xor, vec_popcount, vec_signs,
+    vec_splat, vec_store,
 )
 
 import numpy as np
@@ -35,6 +36,7 @@ include "bitvec_ext/search/grouping.pxi"
 include "bitvec_ext/search/table_building.pxi"
 include "bitvec_ext/search/table_search.pxi"
 include "bitvec_ext/search/lists.pxi"
+include "bitvec_ext/search/tiles.pxi"
 include "bitvec_ext/search/answers.pxi"
 include "bitvec_ext/search/searcher.pxi"
 include "bitvec_ext/search/texts.pxi"

@@ -3,10 +3,10 @@
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 cdef enum:
-    MOST_SHARING = 128  # queries that share a scan
+    MOST_SHARING = 256  # queries that share a scan
     SHARED_PROBE_BYTES = 1 << 18
     SCAN_STRETCH_LINES = 512  # of patterns, which stay in the first-level cache while the queries pass
-    LONE_STRETCH_LINES = 64
+    LONE_AHEAD_LINES = 32
     CACHED_LINES = 1 << 16  # a smaller segment gains nothing from being fetched ahead
     # How much faster a scan reads a line than a search does, when it is shared and when it is not.
     SHARED_SCAN_GAIN = 8
@@ -116,18 +116,24 @@ cdef void scan(Run* run, Py_ssize_t s) noexcept nogil:
     cdef const Segment* segment = &run.segments[s]
     cdef Py_ssize_t strip = STRIP_VECS * BLOCK, n_slots = padded_slots(&segment.store), start = 0, stop, i, line
     cdef Py_ssize_t stretch = strip * max(1, SCAN_STRETCH_LINES // store_lines(&segment.store, strip))
-    cdef Py_ssize_t n_waiting = 0, share = 0
-    cdef Pending* waiting[MOST_SHARING]
+    cdef Py_ssize_t n_waiting = 0, share = 0, strip_words
+    cdef Sharer waiting[MOST_SHARING]
     cdef const uint64_t* ahead
+    cdef bint cached = store_lines(&segment.store, n_slots) <= CACHED_LINES
     for i in range(run.n_pending):
-        waiting[n_waiting] = &run.pending[i]
+        waiting[n_waiting] = Sharer(&run.pending[i].probes[s], &run.pending[i].collector, 0)
         n_waiting += run.pending[i].progress[s] == NEEDS_SCAN
-    if store_lines(&segment.store, n_slots) > CACHED_LINES:
-        if n_waiting < 8:
-            stretch = strip * max(1, LONE_STRETCH_LINES // store_lines(&segment.store, strip))
+    if n_waiting > 1:
+        n_waiting = scan_by_tiles(segment, waiting, n_waiting)
+    if n_waiting == 1:
+        if not cached:
+            strip_words = segment.store.block_words * max(1, STRIP_VECS * VEC_WORDS // BLOCK)
+            waiting[0].collector.words_ahead = strip_words * ((8 * LONE_AHEAD_LINES - 1) // strip_words + 1)
+        measure(segment, waiting[0].probe, waiting[0].collector, 0, n_slots)
+        waiting[0].collector.words_ahead = 0
+        return
+    if not cached:
         share = store_lines(&segment.store, stretch) // max(1, n_waiting) + 1
-    elif n_waiting == 1:
-        stretch = n_slots
     while n_waiting and start < n_slots:
         stop = min(start + stretch, n_slots)
         ahead = pattern_at(&segment.store, stop)
@@ -135,7 +141,7 @@ cdef void scan(Run* run, Py_ssize_t s) noexcept nogil:
             # Each query fetches its share of the next stretch, so that memory works while they count.
             for line in range(share):
                 prefetch(ahead + 8 * (i * share + line))
-            measure(segment, &waiting[i].probes[s], &waiting[i].collector, start, stop)
+            measure(segment, waiting[i].probe, waiting[i].collector, start, stop)
         start = stop
 
 
@@ -229,11 +235,10 @@ cdef class Searcher:
         run.n_pending, run.most_pending = 0, max(1, min(self.most_sharing, stop - start))
         run.scan_gain = SHARED_SCAN_GAIN if run.most_pending >= 8 and VEC_WORDS > 2 else LONE_SCAN_GAIN
         lay_out(run, &cursor, False)
-        scratch = <char*>malloc(<size_t>cursor + 64)
+        scratch = allocate(&cursor)
         if scratch == NULL:
             run.answers.out_of_memory = True
             return stop
-        cursor = scratch + (-<size_t>scratch & 63)
         with nogil:
             lay_out(run, &cursor, True)
             stop = run_queries(run, start, stop)

@@ -84,6 +84,31 @@ def test_bits(seed, count, n_bits, form, bitorder):
 @settings(max_examples=40)
 @given(
     SEEDS,
+    st.sampled_from([200, 255, 513, 1030]),
+    st.sampled_from([3, 16, 17, 33, 49, 64, 97, 130, 512, 600]),
+    st.sampled_from([2, 2, 2, 3, 8, 16, 17, 100, 256, 2**20]),
+    st.sampled_from([0, 0, 0.1]),
+)
+def test_many_queries_share_a_scan_by_tiles(seed, count, n_positions, n_symbols, missing_share):
+    rng = np.random.default_rng(seed)
+    patterns = make_patterns(rng, count, n_positions, n_symbols, missing_share)
+    queries = damaged(rng, patterns, 12, rng.choice([0.05, 0.5, 1]), n_symbols + rng.integers(2))
+    queries[:2] = np.arange(2)[:, None]
+    queries = with_gaps(rng, queries, rng.choice([0, 0.02]))
+    ids, removed = rng.integers(0, count // 2, count), rng.choice([0, 30])
+    with any_plan(rng, rng.choice(["scan", "scan", "table"])):
+        index = Identifier(patterns, ids, missing=-1)
+        index.remove(ids[:removed])
+    live = ~np.isin(ids, ids[:removed])
+    twin = Twin(patterns[live], ids[live], -1, rows=np.flatnonzero(live))
+    for limit in (None, n_positions // 2):
+        k, margin = int(rng.choice([1, 10])), int(rng.choice([1, 3]))
+        twin.check(index, queries, np.tile(queries, (10, 1)), limit, k, margin, threads=1)
+
+
+@settings(max_examples=40)
+@given(
+    SEEDS,
     st.sampled_from([1, 9, 520, 4100]),
     LENGTHS,
     st.sampled_from([2, 50, 1000]),

@@ -73,13 +73,13 @@ class Twin:
         return np.unique(labels, return_inverse=True)[1]
 
     def check(self, index, queries, given=None, limit=None, k=3, margin=1, **options):
-        """Assert that identify, search and within agree. `given` is the queries in the form that the index takes."""
+        """Assert that identify, search and within agree. `given` begins with the queries, as the index takes them."""
         given = queries if given is None else given
         radius = self.patterns.shape[1] if limit is None else limit
         best = index.identify(given, max_distance=limit, min_margin=margin, **options)
         nearest = index.search(given, k, max_distance=limit, **options)
         matches = index.within(given, radius, **options)
-        assert len(best) == len(nearest) == len(queries)
+        assert len(best) == len(nearest) == len(given)
         assert (np.diff(matches.query_rows) >= 0).all()
         for i, query in enumerate(queries):
             answer = best.rows[i], best.distances[i], best.compared[i], best.status[i]
