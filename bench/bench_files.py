@@ -70,7 +70,7 @@ def test_public_files_read_correctly(data):
         index = read(data / name).index()
         assert (len(index), index.n_positions) == shape
     mushrooms = data / "records" / "agaricus-lepiota.data"
-    assert read(mushrooms).patterns.isna().sum().sum() == mushrooms.read_text().count("?")
+    assert pd.isna(read(mushrooms).patterns).sum() == mushrooms.read_text().count("?")
 
 
 def test_help(race):

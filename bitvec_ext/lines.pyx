@@ -57,8 +57,11 @@ cdef inline uint8_t *write_text(uint8_t *out, Cell cell, bint csv) noexcept nogi
     return out + 1
 
 
-def join_rows(list fields not None, bint csv):
-    """Lines of TSV or CSV. A field is Cells, or an int64 (rows, n) array in which negative means blank."""
+def join_rows(list fields not None, bint csv, bint one_line=False):
+    """Lines of TSV or CSV. A field is Cells, or an int64 (rows, n) array in which negative means blank.
+
+    With `one_line`, the rows stand side by side, as the names in a header do.
+    """
     cdef Py_ssize_t row, i, j, room = 0, n_rows = len(fields[0])
     cdef uint8_t separator = c"," if csv else c"\t"
     cdef const int64_t[:, ::1] counts
@@ -90,5 +93,6 @@ def join_rows(list fields not None, bint csv):
                     out = write_count(out, start[row * widths[j] + i])
                     out[0] = separator
                     out += 1
-            (out - 1)[0] = c"\n"
+            if not one_line or row == n_rows - 1:
+                (out - 1)[0] = c"\n"
     return PyBytes_FromStringAndSize(<char *> &text[1], out - &text[1])

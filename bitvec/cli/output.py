@@ -1,7 +1,7 @@
 """Results as TSV on standard output, or as a TSV or CSV file that appears only when it is complete."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO
 
@@ -20,11 +20,11 @@ PIECE_CELLS = 1 << 21
 
 
 @contextmanager
-def table_writer(path: str | None, header: Sequence[str]) -> Iterator[Callable[..., None]]:
+def table_writer(path: str | None, header: list[str]) -> Iterator[Callable[..., None]]:
     """Yield a function that writes rows, given their fields. The header waits for it, or for success."""
     name = (path or "").lower()
     csv = name.removesuffix(".gz").endswith(".csv")
-    waiting = (b"," if csv else b"\t").join(_header_cells(header, csv)) + b"\n"
+    waiting = join_rows([Cells.from_list(header)], csv, one_line=True)
     with ExitStack() as stack:
         file: BinaryIO = sys.stdout.buffer
         if path is not None and path not in ("-", "/dev/stdout"):
@@ -44,10 +44,6 @@ def table_writer(path: str | None, header: Sequence[str]) -> Iterator[Callable[.
         yield write
         file.write(waiting)
         file.flush()
-
-
-def _header_cells(header: Sequence[str], csv: bool) -> list[bytes]:
-    return [join_rows([Cells.from_list([name])], csv)[:-1] for name in header]
 
 
 def _contiguous(field: Field) -> Cells | NDArray[np.int64]:

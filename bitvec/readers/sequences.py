@@ -40,7 +40,9 @@ class Sequences:
             self._lengths = [(usual_length(samples[0]) or 0) - self._offset if length is None else length]
         if min(self._lengths) < 1 and options.length is None:
             raise task.error("holds no sequences" + f" longer than {self._offset:,}" * bool(self._offset))
-        self._length = whole_number("the length of a sequence", sum(self._lengths), 1, MAX_COLUMNS)
+        self._length = whole_number("the length of a sequence", sum(self._lengths), 1)
+        if self._length > MAX_COLUMNS:
+            raise task.error(f"has sequences of {self._length:,} letters; the limit is {MAX_COLUMNS:,}")
         # An index that was built in Python has its letters as they were given, so its queries do too.
         self._capitals = like is None or bool(task.remembered)
         self._is_dna = bool(task.remembered.get("dna")) if like is not None else all(map(DNA.fullmatch, samples[0]))

@@ -148,10 +148,9 @@ class Table:
         elif False in self._groups and groups[0].words is not None:
             raise self._task.error("holds both negative numbers and numbers past 2^63")
         symbols, is_text = groups[0], groups[0].words is not None
-        by_position = names is None or (like is not None and len(names) == like.n_positions)
-        if len(groups) > 1 or (is_text and (like is None or len(symbols.values) > FEW_ROWS)):
+        if len(groups) > 1 or (is_text and len(symbols.values) > FEW_ROWS):
             return self._frame(groups)
-        if by_position:
+        if names is None or (like is not None and len(names) == like.n_positions):
             return symbols.as_array()
         if is_text or symbols.unknown is None:
             import pandas as pd
