@@ -1,6 +1,7 @@
 """All that is asked of Dask's client: running tasks, and dealing shards out to workers."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import chain, cycle
 from typing import Any
 from uuid import uuid4
@@ -58,15 +59,19 @@ class Cluster:
         ]
         futures = list(chain.from_iterable(copies))
 
+        def check_workers() -> None:
+            if workers and self.worker_threads().keys().isdisjoint(workers):
+                raise RuntimeError("every worker was lost while the shards were being made")
+
         def result(future: Any) -> Any:
             while not future.done():
-                try:
+                with suppress(self.distributed.TimeoutError):
                     self.distributed.wait(future, PATIENCE_SECONDS)
-                except self.distributed.TimeoutError:
-                    if workers and self.worker_threads().keys().isdisjoint(workers):
-                        raise RuntimeError("every worker was lost while the shards were being made") from None
+                if not future.done():
+                    check_workers()
             return future.result()
 
         descriptions = gathered([self.submit("describe", describe, future) for future in futures], progress, result)
         self.client.sync(self.client.scheduler.set_restrictions, worker={future.key: [] for future in futures})
+        check_workers()
         return copies, descriptions[::n_copies]

@@ -28,9 +28,13 @@ def local_client(n_workers):
         yield client
 
 
+def worker_processes(client):
+    return list(client.run(os.getpid).values())
+
+
 def kill_workers(client, count=None):
     """Kill some, by default all, of the processes of a cluster that `local_client` started. It replaces them."""
-    processes = list(client.run(os.getpid).values())[:count]
+    processes = worker_processes(client)[:count]
     for process in processes:
         os.kill(process, signal.SIGKILL)
     return processes

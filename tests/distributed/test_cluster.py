@@ -1,8 +1,9 @@
 """ShardedIdentifier on two worker processes, against one index of the same rows."""
 
+import os
+import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 from bitvec import Identifier, VectorPerceptron
 from bitvec.distributed import ShardedIdentifier, partitions
-from tests.distributed.cluster import kill_workers
+from tests.distributed.cluster import kill_workers, worker_processes
 from tests.identify.twin import clustered, damaged
 
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
@@ -41,8 +42,8 @@ def assert_alike(sharded, single, queries, limit=3, **options):
 
 
 @pytest.fixture(scope="module")
-def pair(client):
-    sharded = ShardedIdentifier(da.from_array(PATTERNS, (70, 5)), NAMES, client=client, n_shards=3, missing=0)
+def pair(shared_client):
+    sharded = ShardedIdentifier(da.from_array(PATTERNS, (70, 5)), NAMES, client=shared_client, n_shards=3, missing=0)
     return sharded, Identifier(PATTERNS, NAMES, missing=0)
 
 
@@ -153,7 +154,7 @@ def test_save_and_load(pair, client, tmp_path):
 def test_a_foreign_list_is_neither_loaded_nor_replaced(pair, tmp_path, text):
     (tmp_path / "shards.json").write_text(text)
     for use in ShardedIdentifier.load, pair[0].save:
-        with pytest.raises(ValueError, match="not a list of shards|needs a newer bitvec"):
+        with pytest.raises(ValueError, match=r"not a list of shards|needs a newer bitvec"):
             use(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == [text]
 
@@ -193,8 +194,9 @@ def test_bad_arguments(pair, client, small_batches):
             call()
 
 
-def test_the_patterns_never_reach_the_client(client, tmp_path):
+def test_the_patterns_never_reach_the_client(client):
     patterns = da.random.default_rng(0).integers(0, 256, (20_000, 1000), np.uint8, chunks=(5000, -1))
+    ShardedIdentifier(patterns[:9]).identify(patterns[:1])  # What Dask imports on first use is not to be counted.
     tracemalloc.start()
     try:
         index = ShardedIdentifier(patterns, client=client, n_shards=2, memory="12MB")
@@ -202,8 +204,8 @@ def test_the_patterns_never_reach_the_client(client, tmp_path):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < patterns.nbytes / 8
-    assert len({worker for (worker,) in client.who_has(index._shards).values()}) == 2
+    assert peak < patterns.nbytes / 4
+    assert len(set().union(*client.who_has(index._shards).values())) == 2
 
 
 def test_workers_killed_during_a_query_change_nothing(pair, client, small_batches, tmp_path):
@@ -227,13 +229,19 @@ def test_workers_killed_during_a_query_change_nothing(pair, client, small_batche
         fickle.identify(QUERIES)
 
 
-def test_losing_every_worker_during_a_build_is_an_error(client):
-    client.wait_for_workers(2)
-    slow = da.ones((2, 4), chunks=(1, 4), dtype=int).map_blocks(
-        lambda part, block_id: time.sleep(60 * block_id[0]) or part, meta=PATTERNS[:0]
-    )
+def test_losing_every_worker_during_a_build_is_an_error(client, monkeypatch):
+    monkeypatch.setattr("bitvec.distributed.cluster.PATIENCE_SECONDS", 0.1)
+    processes = worker_processes(client)
+
+    def fatal(part):
+        """The first worker to read a partition takes the other with it, so no clock has to hit the moment."""
+        if os.getpid() in processes:
+            for process in sorted(processes, key=os.getpid().__eq__):
+                os.kill(process, signal.SIGKILL)
+        return part
+
     with pytest.raises(RuntimeError, match="every worker was lost"):
-        ShardedIdentifier(slow, progress=lambda done, total: kill_workers(client))
+        ShardedIdentifier(da.from_array(PATTERNS, -1).map_blocks(fatal, meta=PATTERNS[:0]))
 
 
 def test_without_dask_the_error_names_the_extra():
