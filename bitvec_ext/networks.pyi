@@ -38,6 +38,14 @@ def answer(
 def balanced_rows(
     keys: NDArray[np.int32], base: int, phase: bool, n_patterns: int, rows: NDArray[np.int64]
 ) -> None: ...
+def sum_surprises(
+    keys: NDArray[np.int32],
+    winning_fields: NDArray[np.int32],
+    phase: bool,
+    load_index: NDArray[np.intp],
+    surprises: NDArray[np.float64],
+    totals: NDArray[np.float64],
+) -> bool: ...
 def relax(
     table: Table,
     cues: Batch,
@@ -51,34 +59,44 @@ def relax(
     stop: int,
 ) -> None: ...
 
-class WholeWeights:
-    def all_fields(self, states: NDArray[np.uint64], out: NDArray[np.int32]) -> None: ...
-    def sweep(
+class Couplings:
+    def all_fields(self, states: NDArray[np.uint64], out: NDArray[np.float64], start: int, stop: int) -> None: ...
+    def settle(
         self,
-        states: NDArray[np.uint64],
-        thresholds: NDArray[np.int32],
+        cues: NDArray[np.uint8],
         order: NDArray[np.int64] | None,
-        alignments: NDArray[np.int64],
+        max_sweeps: int,
+        low: int,
+        states: NDArray[np.int8],
+        alignments: NDArray[np.float64],
+        sweeps: NDArray[np.int64],
+        endings: NDArray[np.uint8],
+        start: int,
+        stop: int,
     ) -> None: ...
 
-class HebbWeights(WholeWeights):
-    def __init__(self, patterns: NDArray[np.uint64], columns: NDArray[np.int8]) -> None: ...
+class HebbWeights(Couplings):
+    def __init__(
+        self, patterns: NDArray[np.uint64], columns: NDArray[np.int8], thresholds: NDArray[np.int32]
+    ) -> None: ...
 
-class ClippedWeights(WholeWeights):
-    def __init__(self, table: Table) -> None: ...
+class ClippedWeights(Couplings):
+    def __init__(self, table: Table, thresholds: NDArray[np.int32]) -> None: ...
+
+class ProjectionWeights(Couplings):
+    def __init__(
+        self,
+        patterns: NDArray[np.uint64],
+        columns: NDArray[np.int8],
+        duals: NDArray[np.float32],
+        diagonal: NDArray[np.float32],
+        thresholds: NDArray[np.float32],
+    ) -> None: ...
 
 def overlaps(
     patterns: NDArray[np.uint64], states: NDArray[np.uint64], n_neurons: int, out: NDArray[np.int32]
 ) -> None: ...
-def project_in_turn(
-    columns: NDArray[np.int8],
-    duals: NDArray[np.float32],
-    diagonal: NDArray[np.float32],
-    thresholds: NDArray[np.float32],
-    order: NDArray[np.int64],
-    overlaps: NDArray[np.int32],
-    states: NDArray[np.uint64],
-) -> None: ...
+def clip_weights(patterns: NDArray[np.uint64], table: NDArray[np.uint64], start: int, stop: int) -> None: ...
 def associate(
     table: NDArray[np.uint64], inputs: NDArray[np.uint64], outputs: NDArray[np.uint64], start: int, stop: int
 ) -> None: ...

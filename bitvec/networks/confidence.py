@@ -1,12 +1,14 @@
 """How sure a perceptron is of its answer, on a scale that unlike perceptrons share."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitvec.encoding.states import States
+from bitvec.engine import isa
 from bitvec.networks.planning import SAMPLE_SEED
 from bitvec.networks.weights import Weights
 from bitvec.theory.laws import Floats, noise_terms
@@ -24,7 +26,6 @@ class Judge:
         self.weights, self.design = weights, weights.design
         self.first_columns = self.design.output_axes * np.arange(self.design.n_outputs)
         self.loads, self.load_index = np.unique(weights.loads, return_inverse=True)
-        self.ones = np.ones(self.design.n_outputs)
         self.table = np.empty((len(self.loads), 0))
         if weights.smoothing is None:
             self.terms = np.array([noise_terms(self.design, int(load), 1) for load in self.loads]).T
@@ -56,16 +57,17 @@ class Judge:
 
     def surprise(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
         """The sum over the outputs of -ln of the chance that an unrelated input does as well there."""
-        index, top = self._load_index(keys), int(fields.max(initial=0))
-        if not isinstance(known, int) or self.weights.smoothing or 2 * top * len(self.loads) > MOST_TABULATED:
-            surprise = self._surprises(index, fields, np.reshape(known, (-1, 1)))
-        else:
-            table = self.table
-            if top >= table.shape[1]:
-                every_load = np.arange(len(self.loads))[:, None]
-                self.table = table = self._surprises(every_load, np.arange(2 * top + 1), known)
-            surprise = table[index, fields]
-        return surprise @ self.ones
+        if isinstance(known, int) and self.weights.smoothing is None:
+            totals, by_output = np.empty(len(keys)), self.load_index.reshape(self.design.n_outputs, -1)
+            look_up = partial(isa.networks.sum_surprises, keys, fields, self.design.phase, by_output)
+            if look_up(self.table, totals):
+                return totals
+            n_fields = 2 * int(fields.max()) + 1
+            if n_fields * len(self.loads) <= MOST_TABULATED:
+                self.table = table = self._surprises(np.arange(len(self.loads))[:, None], np.arange(n_fields), known)
+                if look_up(table, totals):
+                    return totals
+        return self._surprises(self._load_index(keys), fields, np.reshape(known, (-1, 1))).sum(axis=1)
 
     def _surprises(self, index: NDArray[np.intp], fields: NDArray[Any], known: Any) -> Floats:
         if self.weights.smoothing is None:

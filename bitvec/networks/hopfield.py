@@ -87,8 +87,8 @@ class Hopfield(Estimator):
     ) -> Recall:
         """Let each cue settle; the states come back spelt as the cues were.
 
-        Neurons are updated in order, or with a `seed` in a random order, or if `synchronous` all at once.
-        Masked or NaN neurons start from the field of the known ones.
+        Neurons are updated in order, or with a `seed` in one random order that every cue and sweep shares,
+        or if `synchronous` all at once. Masked or NaN neurons start from the field of the known ones.
         """
         max_sweeps = whole_number("max_sweeps", max_sweeps, 1, MOST_SWEEPS)
         cues, order = self._read("Y", Y), None

@@ -1,5 +1,3 @@
-from itertools import repeat
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -37,13 +35,9 @@ def test_every_rule_equals_its_twin(each_isa, rule, length, count, mode, biased,
     result = network.recall(cues, **options)
     assert np.allclose(network.weights(), weights / scale, atol=1e-5)
     assert np.allclose(network.fields(cues), cues @ weights / scale, atol=1e-4)
+    order = {"in order": range(length), "random": np.random.default_rng(seed).permutation(length)}.get(mode)
     for row, cue in enumerate(cues):
-        orders = {
-            "in order": repeat(range(length)),
-            "random": map(np.random.default_rng(seed).permutation, repeat(length)),
-            "synchronous": repeat(None),
-        }
-        history = hopfield_run(weights, thresholds * scale, cue, orders[mode], 4)
+        history = hopfield_run(weights, thresholds * scale, cue, order, 4)
         last = history[-1]
         assert np.array_equal(network.recall(cue, trajectory=True, **options).trajectory[:, 0], history)
         assert np.array_equal(result.states[row], last) and result.sweeps[row] == len(history) - 1

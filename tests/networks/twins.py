@@ -89,10 +89,10 @@ def hopfield_weights(patterns, rule):
     return weights
 
 
-def hopfield_run(weights, thresholds, cue, orders, max_sweeps=100):
-    """The states after each sweep. `orders` yields an order, or None for a synchronous update."""
+def hopfield_run(weights, thresholds, cue, order, max_sweeps=100):
+    """The states after each sweep. With no `order`, updates are synchronous."""
     history = [cue.astype(float)]
-    for _, order in zip(range(max_sweeps), orders, strict=False):
+    for _ in range(max_sweeps):
         state = history[-1].copy()
         for i in [slice(None)] if order is None else order:
             state[i] = np.where(weights[i] @ state >= thresholds[i] - 1e-9, 1, -1)
