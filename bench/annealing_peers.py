@@ -17,13 +17,14 @@ import dimod
 import numpy as np
 
 from bench.annealing_cases import CASES, HEADLINE, case
-from bitvec.optimize.schedules import freezing_knots
 
 TUNED = Path(__file__).parent.parent / ".benchmarks" / "annealing_peers.json"
-TABU, ADVISED = "dwave tabu", "dwave SA, our temperatures"
-SWEEPS = (3, 10, 30, 100, 300, 1000, 3000, 10_000)
+TABU = "dwave tabu"
+SWEEPS = (3, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000)
 SECONDS_A_SETTING, ENOUGH_HITS, N_SEEDS = 4, 20, 20
 SECONDS_TO_CONFIRM = 20
+# A setting whose mean energy is this many deviations short of the target is not worth more reads.
+HOPELESS = 4
 
 
 def as_bqm(problem, target):
@@ -37,7 +38,7 @@ def as_bqm(problem, target):
     return dimod.BQM.from_numpy_vectors(sign * state["linear"], pairs, offset, vartype), sign * target + 1e-9
 
 
-def annealer(peer, bqm, problem):
+def annealer(peer, bqm):
     """A function of (sweeps, reads) that returns the energy of each read, with a new seed at each call."""
     seeds = itertools.count(1)
     if peer == "OpenJij":
@@ -50,10 +51,7 @@ def annealer(peer, bqm, problem):
 
         # Finding its default temperatures is slow, so that is done once and not charged.
         sampler = SimulatedAnnealingSampler()
-        if peer == ADVISED:
-            options = {"beta_range": list(1 / freezing_knots(problem).temperatures[[0, -1]])}
-        else:
-            options = {"beta_range": sampler.sample(bqm, num_sweeps=1).info["beta_range"]}
+        options = {"beta_range": sampler.sample(bqm, num_sweeps=1).info["beta_range"]}
     return lambda sweeps, reads: (
         sampler.sample(bqm, num_sweeps=sweeps, num_reads=reads, seed=next(seeds), **options).record.energy
     )
@@ -81,16 +79,18 @@ def costs(sample, sweeps, clock=perf_counter):
     return max(0, one - a_read), a_read
 
 
-def count_hits(sample, energy, setting, budget):
+def count_hits(sample, energy, setting, budget, enough=ENOUGH_HITS):
     """Add reads to a setting until it has enough hits or has spent the budget, and update its time to solution."""
     stop = process_time() + budget
-    while (left := stop - process_time()) > 0 and setting["hits"] < ENOUGH_HITS:
+    while (left := stop - process_time()) > 0 and setting["hits"] < enough:
         batch = min(max(N_SEEDS, setting["reads"]), 2000, max(2, int(left / setting["a_read"])))
         began = process_time()
         energies = sample(setting["sweeps"], batch)
         setting["a_read"] = max(process_time() - began - setting["a_call"], 1e-3 * setting["a_call"], 1e-6) / batch
         setting["hits"] += int((energies <= energy).sum())
         setting["reads"] += batch
+        if not setting["hits"] and batch >= N_SEEDS and energies.mean() - energy > HOPELESS * energies.std():
+            break
     setting["seconds"] = setting["a_call"] + reads_needed(setting["hits"], setting["reads"]) * setting["a_read"]
 
 
@@ -141,18 +141,27 @@ def tune(name, problem, target):
     peers, samplers = {}, {}
     # Tabu search makes the matrix dense, and OpenJij's model takes minutes to build past this size.
     if problem.n_variables <= 2000:
-        runs = tabu_runs(bqm, energy, 3, SECONDS_A_SETTING, process_time)
+        runs = tabu_runs(bqm, energy, 2, SECONDS_A_SETTING / 2, process_time)
         peers[TABU] = {"hits": sum(hit for _, hit in runs), "reads": len(runs), "seconds": time_to_solution(runs)}
-    for peer in ["dwave SA"] + ["OpenJij"] * (problem.n_variables <= 20_000) + [ADVISED] * (name in HEADLINE):
+    for peer in ["OpenJij"] * (problem.n_variables <= 20_000) + ["dwave SA"]:
         rival_seconds = min((known["seconds"] for known in peers.values() if known["hits"]), default=math.inf)
-        samplers[peer] = annealer(peer, bqm, problem)
+        samplers[peer] = annealer(peer, bqm)
         peers[peer] = tune_annealer(samplers[peer], energy, rival_seconds)
     # The rate of each annealer that may be the fastest is then measured better.
     for peer, sample in samplers.items():
-        rivals = (known["seconds"] for other, known in peers.items() if known["hits"] and other != ADVISED)
+        rivals = (known["seconds"] for known in peers.values() if known["hits"])
         if peers[peer]["seconds"] <= 1.5 * min(rivals, default=math.inf):
-            count_hits(sample, energy, peers[peer], SECONDS_TO_CONFIRM if name in HEADLINE else SECONDS_A_SETTING)
+            budget = SECONDS_TO_CONFIRM if name in HEADLINE else SECONDS_A_SETTING
+            count_hits(sample, energy, peers[peer], budget, 3 * ENOUGH_HITS)
     return peers
+
+
+def contenders(peers):
+    """Those worth timing: the fastest that reached the target, or if none did, the annealer with the most sweeps."""
+    times = {peer: setting["seconds"] for peer, setting in peers.items() if setting["hits"]}
+    if not times:
+        return [max(peers, key=lambda peer: peers[peer].get("sweeps", 0) * peers[peer]["reads"])]
+    return [peer for peer in times if times[peer] <= 1.3 * min(times.values())]
 
 
 def tuned(name, problem, target):

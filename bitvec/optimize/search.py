@@ -55,6 +55,8 @@ class Search:
         # Runs past this one stop and are left out. Earlier ones go on, so that threads do not change the result.
         self.last_run = math.inf
         self.stopped_by = ""
+        # Whether the time limit cut a run's sweeps, even if that run then ended early.
+        self.hurried = False
         self.errors: list[BaseException] = []
         self.sweeps_by_run: dict[int, int] = {}
         self.caller = threading.current_thread()
@@ -198,6 +200,7 @@ class Search:
             done, sweep_seconds = done + made * pace, (now - began) / made
             affordable = (self.deadline - now) / sweep_seconds * 0.97 - LAST_QUENCH
             pace = max(1.0, (sweeps - done) / max(affordable, 1))
+            self.hurried |= pace > 1
         return True
 
     def cool_by_stages(self, block: "Replicas", run: int, _: int) -> bool:
@@ -277,7 +280,7 @@ class Search:
         values = [problem._evaluate(as_spins(spins)) for spins in found]
         order = sorted(range(len(found)), key=values.__getitem__, reverse=problem.maximize)[: self.settings.keep]
         seconds = perf_counter() - self.began
-        ran_out = self.on_ladder or self.began + seconds >= self.deadline
+        ran_out = self.on_ladder or self.hurried or self.began + seconds >= self.deadline
         return Solution(
             values[order[0]],
             seconds,

@@ -1,0 +1,168 @@
+"""Annealing, tours, the two-bit descent and the Boltzmann machine. docs/performance/annealing.md has the method."""
+
+import gzip
+import math
+from time import perf_counter
+
+import dimod
+import numpy as np
+import pytest
+import scipy.sparse
+from dimod.serialization import coo
+
+import bitvec
+from bench import annealing_peers as peers
+from bench.annealing_cases import CASES, FILES, GENERATED, TOURS, case, tsplib_distances
+from bench.timing import format_ratio, format_seconds
+from bitvec.engine import isa
+from bitvec.optimize import BinarizedFunctional, TourEncoding
+from bitvec.optimize.binarized import MAX_SWEEPS
+from bitvec.optimize.sampler import SimulatedAnnealingSampler
+from bitvec.reproduce.figure1 import random_matrix, random_spins
+
+# The share of the best known cut at which a run of a minute may stop.
+LONG_RUNS = {"G14": 1, "G32": 1, "G55": 0.997, "G70": 0.997, "G81": 0.997, "K2000": 0.997}
+SKLEARN_SETTINGS = {"learning_rate": 0.05, "batch_size": 32, "n_iter": 5}
+RBM_STEPS = 2000
+
+
+def our_runs(problem, target, budget):
+    """(seconds, reached) for each seed. Every run lays out the weights for its kernel anew."""
+    runs = []
+    while len(runs) < peers.N_SEEDS and (len(runs) < 5 or sum(seconds for seconds, _ in runs) < budget):
+        vars(problem).pop("_kernel", None)
+        began = perf_counter()
+        found = bitvec.anneal(problem, target=target, seed=len(runs), threads=1)
+        runs.append((perf_counter() - began, found.stopped_by == "target"))
+    return runs
+
+
+def peer_seconds(peer, setting, problem, target):
+    bqm, energy = peers.as_bqm(problem, target)
+    if peer == peers.TABU:
+        return peers.time_to_solution(peers.tabu_runs(bqm, energy, 3, 10))
+    a_call, a_read = peers.costs(peers.annealer(peer, bqm), setting["sweeps"])
+    return a_call + a_read * peers.reads_needed(setting["hits"], setting["reads"])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_time_to_solution(data, report, name):
+    problem, target = case(data, name)
+    settings = peers.tuned(name, problem, target)
+    ours = peers.time_to_solution(our_runs(problem, target, 8 if name in GENERATED else math.inf))
+    seconds, peer = min(
+        (peer_seconds(peer, settings[peer], problem, target), peer) for peer in peers.contenders(settings)
+    )
+    setting = settings[peer]
+    sweeps = f", {setting['sweeps']:,} sweeps" if "sweeps" in setting else ""
+    over = "" if setting["hits"] else "over "
+    report(
+        f"{name} to {target:,}",
+        format_seconds(ours),
+        f"{peer}{sweeps}, {setting['hits']} of {setting['reads']}",
+        over + format_seconds(seconds),
+        over + format_ratio(seconds / ours),
+    )
+
+
+@pytest.mark.parametrize("name", LONG_RUNS)
+def test_a_minute_on_two_threads(data, report, name):
+    best = FILES[name][1]
+    target = math.ceil(LONG_RUNS[name] * best)
+    found = bitvec.anneal(case(data, name)[0], time_limit=60, target=target, seed=0, threads=2)
+    report(f"{name} to {target:,}, best known {best:,}", f"{found.objective:,.0f} in {format_seconds(found.seconds)}")
+
+
+@pytest.mark.parametrize("name", TOURS)
+def test_tours(data, report, name):
+    encoding = TourEncoding(tsplib_distances(data / "tsplib" / f"{name}.tsp"))
+    found = bitvec.anneal(encoding.problem, time_limit=10, target=TOURS[name], seed=0)
+    length = encoding.length(encoding.decode(found.state))
+    report(f"{name}, shortest {TOURS[name]:,}", f"{length:,.0f} in {format_seconds(found.seconds)}")
+
+
+@pytest.mark.parametrize("form", ["arrays", "matrix", "dict", "file"])
+@pytest.mark.parametrize(("n", "density"), [(20, 1), (2000, 0.01), (1000, 1)])
+def test_building(race, tmp_path, n, density, form):
+    rng = np.random.default_rng(0)
+    matrix = np.triu(rng.normal(size=(n, n)) * (rng.random((n, n)) < density), 1).round(6)
+    entries, path = scipy.sparse.coo_array(matrix), tmp_path / "problem.coo"
+    vectors = entries.row, entries.col, entries.data
+    pairs = {(i, j): weight for i, j, weight in zip(*(vector.tolist() for vector in vectors), strict=True)}
+    if form == "file":
+        path.write_text("# vartype=BINARY\n" + "".join(f"{i} {j} {w:f}\n" for (i, j), w in pairs.items()))
+    qubo = bitvec.Problem.qubo
+    ours, theirs = {
+        "arrays": (lambda: qubo(entries), lambda: dimod.BQM.from_numpy_vectors(np.zeros(n), vectors, 0, "BINARY")),
+        "matrix": (lambda: qubo(matrix), lambda: dimod.BQM(matrix, "BINARY")),
+        "dict": (lambda: qubo(pairs), lambda: dimod.BQM.from_qubo(pairs)),
+        "file": (lambda: bitvec.read_problem(path), lambda: coo.loads(path.read_text())),
+    }[form]
+    rounds = 50 if n < 100 else 1 if (density, form) == (1, "file") else 3
+    assert race(f"build {len(pairs):,} pairs from {form}", (ours, 1), {"dimod": (theirs, 1)}, rounds).n_pairs
+
+
+@pytest.mark.parametrize("n_reads", [1, 30])
+@pytest.mark.parametrize("name", ["qubo_20", "G43", "bqp500_1"])
+def test_the_dimod_sampler(data, race, report, name, n_reads):
+    """The same call, with default temperatures and 1,000 sweeps."""
+    from dwave.samplers import SimulatedAnnealingSampler as Theirs
+
+    bqm, means = peers.as_bqm(*case(data, name))[0], {}
+
+    def call(sampler, **options):
+        return lambda: means.update({sampler: sampler().sample(bqm, num_reads=n_reads, seed=0, **options)}), 1
+
+    work = f"sample {name}, {n_reads} reads"
+    race(work, call(SimulatedAnnealingSampler, threads=1), {"dwave SA": call(Theirs)}, 3 if n_reads == 1 else 1)
+    ours, theirs = (f"{means[sampler].record.energy.mean():,.1f}" for sampler in (SimulatedAnnealingSampler, Theirs))
+    report("  mean energy", ours, "", theirs)
+
+
+def test_two_bit_descent(race, report):
+    rng, n = np.random.default_rng(0), 4096
+    T, starts = random_matrix(rng, "gaussian", n).astype(np.float32), random_spins(rng, 16, n)
+    functional = BinarizedFunctional(T)
+
+    def true_descent(states):
+        """Without the checks of T that the public call makes."""
+        spins = states.astype(np.int8)
+        isa.annealing.descend_floats(T, spins.astype(np.float32) @ T, spins, MAX_SWEEPS)
+        return spins
+
+    def drop(ends):
+        return sum(sign * np.sum(states @ T * states) for sign, states in ((1, ends), (-1, starts)))
+
+    peer, whole = {"float32 descent": (lambda: true_descent(starts), len(starts))}, drop(true_descent(starts))
+    for work, call in (
+        ("two-bit descent", lambda: functional.descend(starts, threads=1)),
+        ("two-bit, then true descent", lambda: true_descent(functional.descend(starts, threads=1))),
+    ):
+        report("  share of the drop", f"{drop(race(work, (call, len(starts)), peer)) / whole:.3f}")
+    report(
+        "matrix bytes", f"{functional.nbytes:,}", "float32", f"{T.nbytes:,}", format_ratio(T.nbytes / functional.nbytes)
+    )
+
+
+def test_restricted_machine(data, report):
+    from sklearn.neural_network import BernoulliRBM
+
+    def images(prefix):
+        raw = gzip.decompress((data / "mnist" / f"{prefix}-images-idx3-ubyte.gz").read_bytes())
+        return (np.frombuffer(raw, np.uint8, offset=16).reshape(-1, 784) > 127).astype(np.float32)
+
+    def fitted(model, **options):
+        began = perf_counter()
+        return model.fit(train, **options), perf_counter() - began
+
+    train, held_out = images("train"), images("t10k")[:1000]
+    rbm, their_seconds = fitted(BernoulliRBM(128, random_state=0, **SKLEARN_SETTINGS))
+    machine, seconds = fitted(bitvec.BoltzmannMachine(784, 128, restricted=True, seed=0), steps=RBM_STEPS)
+    # Its weights are for units of 0 and 1. Turned into ours, one exact measure serves both.
+    theirs, W = bitvec.BoltzmannMachine(784, 128, restricted=True), rbm.components_.T
+    theirs.weights[:] = W / 4
+    theirs.biases[:] = np.append(rbm.intercept_visible_ / 2 + W.sum(1) / 4, rbm.intercept_hidden_ / 2 + W.sum(0) / 4)
+    times = format_seconds(seconds), "BernoulliRBM", format_seconds(their_seconds)
+    report("RBM, MNIST, 128 hidden", *times, format_ratio(their_seconds / seconds))
+    ours, theirs = (f"{model.pseudo_log_likelihood(held_out).mean():.1f}" for model in (machine, theirs))
+    report("  held-out pseudo-log-likelihood", ours, "", theirs)
