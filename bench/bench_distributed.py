@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import contextmanager
+from functools import partial
 from time import perf_counter, sleep
 
 import dask.array as da
@@ -15,7 +16,7 @@ from bitvec import Identifier
 from bitvec.distributed import ShardedIdentifier
 from tests.distributed.cluster import kill_workers, local_client
 
-ROUNDS = 2
+ROUNDS, WORKER_MEMORY = 2, "8GB"
 
 
 def random_rows(count, width):
@@ -25,21 +26,27 @@ def random_rows(count, width):
 
 def hashes(rng):
     packed = random_rows(2_000_000, 32)
-    queries = np.vstack([flip_bits(rng, packed[:10_000].compute(), 5000, 0.08), random_bytes(rng, 45_000, 32)])
-    return "2M x 256 bits, 50,000 queries within 31", packed, rng.permutation(queries), 31, True
+    queries = np.vstack([flip_bits(rng, packed[:10_000].compute(), 15_000, 0.08), random_bytes(rng, 135_000, 32)])
+    return "2M x 256 bits, 150,000 queries within 31", packed, rng.permutation(queries), 31, True
 
 
 def symbols(rng):
     patterns = random_rows(400_000, 128)
-    queries = replace_symbols(rng, patterns.compute(), 60_000, 0.5, 256)
-    return "400,000 x 128, Q=256, 60,000 queries half replaced", patterns, queries, 80, False
+    queries = replace_symbols(rng, patterns.compute(), 200_000, 0.5, 256)
+    return "400,000 x 128, Q=256, 200,000 queries half replaced", patterns, queries, 80, False
+
+
+def strangers(rng):
+    """Nothing prunes, so the time is in proportion to the rows."""
+    name = "2M x 256 bits, the nearest to 4,000 unrelated queries"
+    return name, random_rows(2_000_000, 32), random_bytes(rng, 4000, 32), None, True
 
 
 def build(kind, patterns, bits, **options):
     return (kind.from_bits if bits else kind)(patterns, **options)
 
 
-@pytest.mark.parametrize("case", [hashes, symbols])
+@pytest.mark.parametrize("case", [hashes, symbols, strangers])
 def test_distributed_scaling(report, case):
     name, patterns, queries, limit, bits = case(np.random.default_rng(7))
     answers, seconds = [], []
@@ -50,25 +57,30 @@ def test_distributed_scaling(report, case):
             / len(queries)
         )
 
-    measure(build(Identifier, patterns.compute(), bits, expected_distance=limit))
-    with local_client(1):
+    def compare(how, two, peer, one):
+        report(f"{name}: {how}", format_seconds(two), peer, format_seconds(one), format_ratio(one / two))
+
+    single = build(Identifier, patterns.compute(), bits, expected_distance=limit)
+    measure(single)
+    threaded = best_seconds(lambda: single.identify(queries, max_distance=limit, threads=2), ROUNDS) / len(queries)
+    with local_client(1, WORKER_MEMORY):
         measure(build(ShardedIdentifier, patterns, bits, expected_distance=limit))
-    with local_client(2):
+    with local_client(2, WORKER_MEMORY):
         for n_shards in 2, None:
             index = build(ShardedIdentifier, patterns, bits, n_shards=n_shards, expected_distance=limit)
             measure(index)
         latency = best_seconds(lambda: index.identify(queries[0], max_distance=limit), 10)
     assert all(answer.to_frame().equals(answers[0].to_frame()) for answer in answers)
     alone, one, cut, default = seconds
-    report(f"{name}: an Identifier on one thread", format_seconds(alone))
-    for how, two in ("two shards", cut), (f"by default, {index.n_shards} x {index.n_copies} copies", default):
-        report(f"{name}: {how}", format_seconds(two), "one worker", format_seconds(one), format_ratio(one / two))
+    compare("an Identifier on two threads", threaded, "one thread", alone)
+    compare("two shards", cut, "one worker", one)
+    compare(f"by default, {index.n_shards} x {index.n_copies} copies", default, "one worker", one)
     report(f"{name}: a single query", format_seconds(latency))
 
 
 def test_distributed_recovery(report):
     _, packed, queries, limit, _ = hashes(np.random.default_rng(7))
-    with local_client(2) as client:
+    with local_client(2, WORKER_MEMORY) as client:
         index = ShardedIdentifier.from_bits(packed, n_shards=2, expected_distance=limit)
         expected, killing = index.identify(queries, max_distance=limit), threading.Timer(0.2, kill_workers, (client, 1))
         began = perf_counter()
@@ -100,18 +112,19 @@ def peak_growth():
         watcher.join()
 
 
-def test_distributed_size(report):
-    """What the estimate for 10^9 hashes rests on."""
-    queries = random_bytes(np.random.default_rng(7), 4000, 32)
-    with local_client(2):
-        ShardedIdentifier.from_bits(random_rows(8, 32)).identify(queries[:1])
-        for count in 2_000_000, 20_000_000:
+@pytest.mark.parametrize("count", [1_000_000, 4_000_000, 16_000_000])
+def test_distributed_size(report, count):
+    """What the estimate for 10^9 hashes rests on. The sizes lie on both sides of where copies give way to shards."""
+    queries, seconds = random_bytes(np.random.default_rng(7), 400_000_000_000 // (count + 2_000_000), 32), []
+    for n_workers in 1, 2:
+        with local_client(n_workers, WORKER_MEMORY):
+            ShardedIdentifier.from_bits(random_rows(8, 32)).identify(queries[:1])
             with peak_growth() as growth:
                 began = perf_counter()
-                index = ShardedIdentifier.from_bits(random_rows(count, 32), n_shards=2, expected_distance=31)
+                index = ShardedIdentifier.from_bits(random_rows(count, 32), expected_distance=31)
                 building = perf_counter() - began
-                asking = best_seconds(lambda index=index: index.identify(queries, max_distance=31), 1) / len(queries)
-            facts = f"built in {format_seconds(building)}; {sum(index.shard_bytes) / count:.0f} bytes a hash; "
-            facts += f"{format_seconds(asking)} a query; the client grew by {growth[0] / 1e6:.1f} MB"
-            report(f"{count:,} x 256 bits on two workers, within 31", facts)
-            del index
+            seconds.append(best_seconds(partial(index.identify, queries, max_distance=31), ROUNDS) / len(queries))
+        facts = f"{index.n_shards} x {index.n_copies} copies; built in {format_seconds(building)}, while the client "
+        facts += f"grew by {growth[0] / 1e6:.1f} MB; {sum(index.shard_bytes) / count:.0f} bytes a hash; "
+        name = f"{count:,} x 256 bits, {len(queries):,} queries within 31, {n_workers} workers"
+        report(name, facts + format_seconds(seconds[-1]), "one worker", "", format_ratio(seconds[0] / seconds[-1]))

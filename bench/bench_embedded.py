@@ -30,10 +30,11 @@ def count_instructions(folder, work):
 @pytest.fixture
 def compare(tmp_path, report):
     def run(name, model, work, **options):
-        stated = export_c(model, tmp_path, n_vectors=1, **options)
+        stated = export_c(model, tmp_path, **options)
+        assert toolchain.on_host(tmp_path).returncode == toolchain.on_board(tmp_path).returncode == 0
         ours, (peer, theirs) = count_instructions(tmp_path, work)
         flash, _ = toolchain.linked_sizes(tmp_path)
-        facts = f"{ours:,} instructions, stated {stated.operations:,}; {stated.layout}; "
+        facts = f"{ours:,} instructions, stated {stated.operations:,} at {stated.planned_distances}; {stated.layout}; "
         facts += f"flash {flash:,}, stated {stated.flash_bytes:,}; "
         facts += f"stack {toolchain.deepest_stack(tmp_path):,}, stated {stated.stack_bytes:,}"
         report(name, facts, peer.replace("_", " "), f"{theirs:,}", format_ratio(theirs / ours))
@@ -56,32 +57,31 @@ def changed(rng, patterns, n_changes, n_symbols, n_queries=N_QUERIES):
 
 
 @pytest.mark.parametrize(
-    "count, length, n_symbols, n_changes, limit, flash, planned",
+    "count, length, n_symbols, n_changes, limit, flash",
     [
-        (2000, 64, 64, 26, None, 512_000, None),
-        (2000, 64, 64, 26, 26, 512_000, None),
-        (2000, 64, 64, 26, 26, 128_000, None),
-        (2000, 64, 64, 26, 26, 100_000, None),
-        (2000, 64, 64, 64, 26, 512_000, None),
-        (100, 24, 10, 4, 6, None, None),
-        (5000, 100, 4, 15, 20, None, None),
-        (50_000, 16, 4, 1, 1, None, None),
-        (200, 3000, 200, 300, 600, None, None),
+        (2000, 64, 64, 26, None, 512_000),
+        (2000, 64, 64, 26, 26, 512_000),
+        (2000, 64, 64, 26, 26, 128_000),
+        (2000, 64, 64, 26, 26, 100_000),
+        (2000, 64, 64, 64, 26, 512_000),
+        (100, 24, 10, 4, 6, None),
+        (5000, 100, 4, 15, 20, None),
+        (50_000, 16, 4, 1, 1, None),
+        (200, 3000, 200, 300, 600, None),
     ],
 )
-def test_embedded_symbols(compare, count, length, n_symbols, n_changes, limit, flash, planned):
+def test_embedded_symbols(compare, count, length, n_symbols, n_changes, limit, flash):
     rng = np.random.default_rng(7)
     patterns = rng.integers(0, n_symbols, (count, length), np.uint8)
     work = plain_work(patterns, changed(rng, patterns, n_changes, n_symbols), limit)
     name = f"{count:,} x {length:,}, Q={n_symbols}, {n_changes} wrong, limit {limit}, budget {flash}"
-    compare(name, Identifier(patterns), work, flash=flash, expected_distance=planned)
+    compare(name, Identifier(patterns), work, flash=flash)
 
 
 @pytest.mark.parametrize(
     "count, n_bits, n_changes, limit, flash, planned",
     [
         (48_714, 52, 3, None, 1_000_000, None),
-        (48_714, 52, 3, 3, 1_000_000, None),
         (48_714, 52, 3, 3, 1_000_000, 3),
         (48_714, 52, 26, 3, 1_000_000, 3),
         (48_714, 52, 3, 3, 512_000, 3),

@@ -36,9 +36,16 @@ class Cluster:
         threads: dict[str, int] = self.client.nthreads()
         return threads
 
-    def submit(self, name: str, task: Callable[..., Any], *futures: Any) -> Any:
-        """Data goes inside `task`, where Dask neither hashes it nor searches it for keys."""
-        return self.client.submit(task, *futures, key=new_key(name))
+    def worker_bytes(self) -> int:
+        """The lowest memory limit among the workers that the scheduler lists, or 0 if one has none."""
+        return min((info["memory_limit"] or 0 for info in self.client.scheduler_info()["workers"].values()), default=0)
+
+    def submit(self, name: str, task: Callable[..., Any], *futures: Any, priority: int = 1) -> Any:
+        """Data goes inside `task`, where Dask neither hashes it nor searches it for keys.
+
+        Most tasks are short and others wait for them, so by default they go ahead of the searches.
+        """
+        return self.client.submit(task, *futures, key=new_key(name), priority=priority)
 
     def deal(
         self, calls: Iterable[tuple[Any, ...]], n_calls: int, describe: Callable[[Any], Any], progress: Progress | None

@@ -12,8 +12,9 @@ from bitvec.identify.cells import is_pandas
 
 # By default a shard takes about this much of an array, and no more than this many partitions of unknown size.
 SHARD_BYTES, SHARD_PARTITIONS = 1 << 30, 8
-# A search of half the rows takes well over half the time, so shards this small are copied rather than cut further.
-SMALL_SHARD_BYTES = 1 << 26
+# A search of half the rows takes well over half the time, so a shard is copied rather than cut further if its
+# patterns take no more than these bytes, or this share of a worker's memory. Its tables take a few times as much.
+SMALL_SHARD_BYTES, SMALL_SHARD_SHARE = 1 << 26, 1 / 16
 # Queries travel through the scheduler, which warns at 10 MB.
 BATCH_BYTES = 1 << 22
 FEWEST_IN_BATCH, SAMPLED_QUERIES = 256, 64
@@ -55,12 +56,13 @@ def id_partitions(ids: Any, patterns: Any) -> list[Any]:
     return parts
 
 
-def shard_ranges(patterns: Any, n_parts: int, n_shards: int | None, n_workers: int) -> list[slice]:
+def shard_ranges(patterns: Any, n_parts: int, n_shards: int | None, n_workers: int, worker_bytes: int) -> list[slice]:
     """Consecutive partitions for each shard. Every shard costs every query, so by default there are few."""
     if n_shards is None:
         n_bytes = patterns.nbytes if hasattr(patterns, "chunks") else math.nan
         least = n_parts / SHARD_PARTITIONS if math.isnan(n_bytes) else n_bytes / SHARD_BYTES
-        fewer = (n for n in range(1, n_workers) if n_workers % n == 0 and n_bytes <= n * SMALL_SHARD_BYTES)
+        small = min(SHARD_BYTES, max(SMALL_SHARD_BYTES, SMALL_SHARD_SHARE * worker_bytes))
+        fewer = (n for n in range(1, n_workers) if n_workers % n == 0 and n_bytes <= n * small)
         n_shards = next(fewer, n_workers * max(1, math.ceil(least / n_workers)))
     n_shards = min(whole_number("n_shards", n_shards, 1), n_parts)
     return [slice(n_parts * i // n_shards, n_parts * (i + 1) // n_shards) for i in range(n_shards)]

@@ -27,6 +27,8 @@ from bitvec.storage.atomic import FilePath
 
 # A batch is cut so that all shards together can give it no more hits than this, except for `within`.
 BATCH_HITS = 1 << 22
+# Rounds of batches under way: one travels, one waits, one is searched and one is merged. More would only take memory.
+ROUNDS_AT_ONCE = 4
 
 
 class ShardedIdentifier:
@@ -38,7 +40,7 @@ class ShardedIdentifier:
         counts the rows, and else the row numbers.
     client: by default the current one.
     n_shards: at most one a partition. By default one for each worker, a multiple of that for large data, and
-        fewer for a small array. Workers to spare hold copies of the shards, and share out the queries.
+        fewer for an array that is small beside a worker's memory. Workers to spare hold copies of the shards, and share out the queries.
     memory: the budget of each shard.
     threads: for building each shard; by default those of its worker.
     The other arguments are those of `Identifier`.
@@ -153,7 +155,9 @@ class ShardedIdentifier:
             recipe = replace(recipe, id_column=ids)
         elif ids is not None:
             id_parts = partitions.id_partitions(ids, patterns)
-        ranges = partitions.shard_ranges(patterns, len(parts), n_shards, max(1, len(workers)))
+        ranges = partitions.shard_ranges(
+            patterns, len(parts), n_shards, max(1, len(workers)), self._cluster.worker_bytes()
+        )
         threads = min(workers.values(), default=1) if threads is None else thread_count(threads)
 
         def calls(build: Callable[..., Any]) -> Iterator[tuple[Any, ...]]:
@@ -234,8 +238,7 @@ class ShardedIdentifier:
         if question.k is not None:
             require_memory(f"an answer of k={question.k:,}", 48 * (count or 1) * question.k)
         subsets = [None] * self.n_shards if among is None else self._subsets(Ids.of(among))
-        # Enough batches are under way to keep every thread busy, and no more, so that memory stays flat.
-        n_at_once = 2 + -(-sum(self._cluster.worker_threads().values()) // self.n_shards)
+        n_side_by_side = max(1, -(-sum(self._cluster.worker_threads().values()) // self.n_shards))
         waiting: deque[Any] = deque()
         answers: list[Answer] = []
 
@@ -248,15 +251,17 @@ class ShardedIdentifier:
             if progress is not None:
                 progress(done + answers[-1].n_queries, count or done + answers[-1].n_queries)
 
-        for turn, (chosen, batch) in enumerate(self._batches(queries, count, n_at_once - 2, question.k or 2)):
+        for turn, (chosen, batch) in enumerate(self._batches(queries, count, n_side_by_side, question.k or 2)):
             asked = replace(question, limits=limits[chosen] if isinstance(limits, np.ndarray) else limits)
             hits = [
-                self._cluster.submit("ask", partial(asked.ask, place), copies[turn % len(copies)], batch, subset)
+                self._cluster.submit(
+                    "ask", partial(asked.ask, place), copies[turn % len(copies)], batch, subset, priority=0
+                )
                 for place, copies, subset in zip(self._places, self._copies, subsets, strict=True)
             ]
             waiting.append(self._cluster.submit("merge", asked.merge, *hits))
             del hits, batch
-            if len(waiting) == n_at_once:
+            if len(waiting) == ROUNDS_AT_ONCE * n_side_by_side:
                 receive()
         while waiting:
             receive()

@@ -10,7 +10,7 @@ LOOPBACK = "127.0.0.1"
 
 
 @contextmanager
-def local_client(n_workers):
+def local_client(n_workers, memory_limit=0):
     distributed = pytest.importorskip("distributed")
     with (
         distributed.LocalCluster(
@@ -21,7 +21,7 @@ def local_client(n_workers):
             dashboard_address=None,
             # Even with no dashboard, the scheduler serves its health pages somewhere.
             scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
-            memory_limit=0,
+            memory_limit=memory_limit,
         ) as cluster,
         distributed.Client(cluster) as client,
     ):

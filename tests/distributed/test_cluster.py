@@ -81,10 +81,13 @@ def test_workers_to_spare_hold_copies(client, small_batches):
     assert_same(sharded.identify(QUERIES), Identifier(PATTERNS).identify(QUERIES))
 
 
-@pytest.mark.parametrize("megabytes, n_shards", [(1, 1), (100, 2), (300, 6), (6000, 6), (7000, 12)])
-def test_the_shards_of_six_workers(megabytes, n_shards):
+@pytest.mark.parametrize(
+    "megabytes, limit, n_shards",
+    [(1, 0, 1), (100, 0, 2), (300, 0, 6), (300, 2e9, 3), (300, 1e10, 1), (6000, 1e12, 6), (7000, 0, 12)],
+)
+def test_the_shards_of_six_workers(megabytes, limit, n_shards):
     patterns = da.empty((1000 * megabytes, 1000), dtype=np.uint8, chunks=-1)
-    assert len(partitions.shard_ranges(patterns, 100, None, 6)) == n_shards
+    assert len(partitions.shard_ranges(patterns, 100, None, 6, limit)) == n_shards
 
 
 def test_bits(client):

@@ -12,14 +12,17 @@ ARM = ["arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-O2", "--specs=picoli
 # The board has 4 MB at address 0, which stands for flash, and 4 MB of RAM.
 MEMORY = {"__flash": 0, "__flash_size": 4 << 20, "__ram": 0x20000000, "__ram_size": 4 << 20}
 QEMU = ["qemu-system-arm", "-M", "mps2-an385", "-display", "none", "-monitor", "none", "-serial", "none"]
+# A program that faults on the board spins for ever.
+SECONDS = 150
 
 
 def run(*command):
     # A sanitizer that was preloaded for Python's sake must not be loaded into these programs.
     environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
     environment |= {"ASAN_OPTIONS": "detect_leaks=0", "CCACHE_DISABLE": "1"}
+    words = list(map(str, command))
     return subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL
+        words, capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL, timeout=SECONDS
     )
 
 
