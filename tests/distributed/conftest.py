@@ -1,9 +1,17 @@
+import threading
+
 import pytest
 
 from tests.distributed.cluster import local_client
 
-# Under load Dask's deadlines can pass, and an idle worker takes a busy one's shard.
-STEADY = {"distributed.comm.timeouts.connect": "90s", "distributed.scheduler.work-stealing": False}
+DEADLINE_SECONDS = 150
+# On a loaded machine Dask's defaults would give up on a connection, or on a killed worker that takes over 15 s to
+# be replaced, and an idle worker would take a busy one's shard.
+STEADY = {
+    "distributed.comm.timeouts.connect": DEADLINE_SECONDS,
+    "distributed.deploy.lost-worker-timeout": 10 * DEADLINE_SECONDS,
+    "distributed.scheduler.work-stealing": False,
+}
 
 
 @pytest.fixture(scope="package")
@@ -14,6 +22,9 @@ def shared_client():
 
 @pytest.fixture
 def client(shared_client):
-    """A test that kills workers ends only when they are replaced, so that the next one and the shutdown find two."""
+    """A test that waits in vain fails, and one that kills workers ends only when they have been replaced."""
+    watchdog = threading.Timer(DEADLINE_SECONDS, shared_client.close)
+    watchdog.start()
     yield shared_client
-    shared_client.wait_for_workers(2, timeout=90)
+    watchdog.cancel()
+    shared_client.wait_for_workers(2, timeout=DEADLINE_SECONDS)
