@@ -104,6 +104,17 @@ cdef class Cells:
             built.append(Cell(cell.start + end, cell.length - end))
         return built.finish()
 
+    def without_sign(self):
+        """Each cell without a minus sign in front."""
+        cdef Builder built = Builder(self.size, self.n_bytes())
+        cdef Py_ssize_t row, sign
+        cdef Cell cell
+        for row in range(self.size):
+            cell = cell_at(self, row)
+            sign = cell.length > 0 and cell.start[0] == c"-"
+            built.append(Cell(cell.start + sign, cell.length - sign))
+        return built.finish()
+
     def first_words(self, bint marked):
         """The first word of each cell; if `marked`, after its first byte, as in a FASTA or FASTQ header."""
         cdef Builder built = Builder(self.size, self.n_bytes())

@@ -23,6 +23,8 @@ def index(file: str, output: str, **settings: Any) -> None:
     refuse_to_overwrite(output, file)
     if not os.path.isdir(os.path.dirname(output) or "."):
         raise ValueError(f"{output}: its folder does not exist")
+    if os.path.isfile(output) and os.path.getsize(output) and not is_model_file(output):
+        raise ValueError(f"{output} exists and is no saved index, so it is not replaced")
     built = build_index(file, settings)
     # An `add` that is under way would otherwise save the old index over this one.
     with locked(output) if is_model_file(output) else nullcontext():

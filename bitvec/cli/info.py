@@ -13,12 +13,16 @@ def info(store: str, **settings: Any) -> None:
 
     STORE is any saved model, or a file of patterns, which is indexed first.
     """
-    from bitvec.cli.inputs import build_index
+    from bitvec.cli.inputs import build_index, refuse_reading_options
     from bitvec.identify import Identifier
     from bitvec.readers.task import METADATA_KEY
     from bitvec.storage import is_model_file, load
 
-    model = load(store, threads=settings["threads"]) if is_model_file(store) else build_index(store, settings)
+    if is_model_file(store):
+        refuse_reading_options(store, settings)
+        model = load(store, threads=settings["threads"])
+    else:
+        model = build_index(store, settings)
     facts = {"model": type(model).__name__}
     if isinstance(model, Identifier):
         facts["read as"] = model.metadata.get(METADATA_KEY, {}).get("kind", model.kind)

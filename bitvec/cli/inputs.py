@@ -14,12 +14,28 @@ from bitvec.cli.options import BUILDING, Settings
 from bitvec.cli.progress import goes_to_screen, progress_bar
 from bitvec.identify import Identifier
 from bitvec.readers import Patterns, Reader
+from bitvec.readers.source import EmptyFileError
 from bitvec.storage import is_model_file, load, locked
 
 
 def open_store(path: str, settings: Settings) -> Identifier:
     """A saved index, or a new one of any readable file."""
-    return _saved(path, settings) if is_model_file(path) else build_index(path, settings)
+    if not is_model_file(path):
+        return build_index(path, settings)
+    refuse_reading_options(path, settings)
+    return _saved(path, settings)
+
+
+def refuse_reading_options(path: str, settings: Settings) -> None:
+    """For a command that reads no file but the saved model at `path`, so that they would change nothing."""
+    for option in click.get_current_context().command.params:
+        name = option.name or ""
+        if name in settings and name not in ("threads", *BUILDING) and _was_given(name):
+            raise ValueError(f"{path} is saved already, so {option.opts[0]} cannot change how it is read")
+
+
+def _was_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
 
 
 def build_index(path: str, settings: Settings) -> Identifier:
@@ -41,10 +57,13 @@ def open_search(
     else:
         # These two are about the queries alone. An answer that left out stored rows would be wrong.
         index, account = _built(store, {**settings, "offset": None, "skip_invalid": False})
-    with (
-        _reader(queries, settings, like=index) as reader,
-        progress_bar("searching", goes_to_screen(output)) as progress,
-    ):
+    try:
+        reader = _reader(queries, settings, like=index)
+    except EmptyFileError as error:  # A step of a pipeline may well have had nothing to pass on.
+        tell(*account, f"read {error}")
+        yield index, iter(())
+        return
+    with reader, progress_bar("searching", goes_to_screen(output)) as progress:
         account.append(f"read {reader.description}")
 
         def batches() -> Iterator[Patterns]:

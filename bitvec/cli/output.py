@@ -1,5 +1,6 @@
 """Results as TSV on standard output, or as a TSV or CSV file that appears only when it is complete."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from bitvec.storage import is_model_file
 from bitvec.storage.atomic import replacing
 from bitvec_ext.cells import Cells
 from bitvec_ext.lines import join_rows
@@ -17,22 +19,28 @@ Field = Cells | NDArray[Any]
 
 # Results are asked for and written in pieces of about this many cells, so that memory stays flat.
 PIECE_CELLS = 1 << 21
+COMPRESSIONS = (".gz", ".bz2", ".xz")
+OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".json", ".zip", ".zst")
 
 
 @contextmanager
 def table_writer(path: str | None, header: list[str]) -> Iterator[Callable[..., None]]:
     """Yield a function that writes rows, given their fields. The header waits for it, or for success."""
-    name = (path or "").lower()
-    csv = name.removesuffix(".gz").endswith(".csv")
+    stem, suffix = os.path.splitext((path or "").lower())
+    if suffix in OTHER_FORMATS:
+        raise ValueError(f"{path}: results are written as TSV or CSV, not {suffix}")
+    if path is not None and is_model_file(path):
+        raise ValueError(f"{path} is a saved model, so it is not replaced by results")
+    csv = (stem if suffix in COMPRESSIONS else suffix).endswith(".csv")
     waiting = join_rows([Cells.from_list(header)], csv, one_line=True)
     with ExitStack() as stack:
         file: BinaryIO = sys.stdout.buffer
         if path is not None and path not in ("-", "/dev/stdout"):
             file = stack.enter_context(replacing(path))
-        if name.endswith(".gz"):
+        if suffix in COMPRESSIONS:
             from xopen import xopen
 
-            file = stack.enter_context(xopen(file, "wb", format="gz", threads=0))
+            file = stack.enter_context(xopen(file, "wb", format=suffix[1:], threads=0))
 
         def write(*fields: Field) -> None:
             nonlocal waiting

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from bitvec.readers.grid import BLOCK_CELLS, MAX_COLUMNS, Block, Layout, Row, sample_size
+from bitvec.readers.grid import BLOCK_CELLS, MAX_COLUMNS, SAMPLE_ROWS, Block, Grid, Layout, Row
 from bitvec.readers.source import Source
 from bitvec_ext.cells import Cells
 
@@ -25,8 +25,8 @@ def starts_as_array(source: Source) -> bool:
     return source.start.startswith(npy.MAGIC_PREFIX) or bool(IDX_START.match(source.start))
 
 
-class Array:
-    header: bool | None = False
+class Array(Grid):
+    header = False
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -39,9 +39,10 @@ class Array:
         self.width = math.prod(self.shape[1:])
         if self.width > MAX_COLUMNS:
             raise source.error(f"has {self.width:,} columns; the limit is {MAX_COLUMNS:,}")
+        self.n_rows = self.shape[0]
         self._chunks = self._read_chunks()
         self._first = next(self._chunks, np.empty((0, self.width), self.dtype))
-        self.sample = [Row(1, list(self._text(row))) for row in self._first[: min(8, sample_size(self.width))]]
+        self.sample = [Row(1, list(self._text(row))) for row in self._first[: SAMPLE_ROWS if self.width == 1 else 2]]
 
     def blocks(self, layout: Layout) -> Iterator[Callable[[], Block]]:
         start = 0

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitvec.readers.dialect import Dialect
-from bitvec.readers.grid import MAX_COLUMNS, Block, Layout, Row, cells_of, sample_size
+from bitvec.readers.grid import MAX_COLUMNS, Block, Grid, Layout, Row, cells_of, sample_size
 from bitvec.readers.source import Lines, ReadError, Text
 from bitvec_ext.cells import Cells, blank_rows
 from bitvec_ext.cutting import count, split, squared
@@ -42,9 +42,7 @@ class _Split(NamedTuple):
     """The fields of each row, if some may be ragged."""
 
 
-class Delimited:
-    header: bool | None = None
-
+class Delimited(Grid):
     def __init__(self, text: Text, separator: str | None, fps: bool) -> None:
         self._source = text.source
         self._blocks = text.blocks(_whole_records)

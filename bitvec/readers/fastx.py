@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from bitvec.readers.grid import SAMPLE_ROWS, Block, Layout, Row
+from bitvec.readers.grid import SAMPLE_ROWS, Block, Grid, Layout, Row
 from bitvec.readers.source import Lines, Text
 from bitvec_ext.cells import Cells
 from bitvec_ext.cutting import split_records
@@ -26,8 +26,8 @@ def starts_as_fastx(text: Text) -> bool:
     return bool(FASTA_START.match(text.opening) or FASTQ_START.match(text.opening))
 
 
-class Fastx:
-    header: bool | None = True
+class Fastx(Grid):
+    header = True
 
     def __init__(self, text: Text) -> None:
         self._source = text.source

@@ -1,5 +1,6 @@
 """Every format is read as a grid: a sample of rows that shows the layout, then blocks of chosen columns."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
@@ -79,14 +80,21 @@ class Block:
                 self.first_fault = row, cause(row)
 
 
-class Grid(Protocol):
+class Grid(ABC):
     format: str
     """For the user, such as "tab-separated"."""
     sample: list[Row]
     """The first rows that are not blank, with their cells stripped."""
-    header: bool | None
+    header: bool | None = None
     """Whether the sample starts with a header, if the format settles that."""
+    n_rows: int | None = None
+    """The number of records, if the file claims one."""
 
+    def integer_bits(self, column: int) -> int | None:
+        """The size of a column's integers, if the format says that it holds them."""
+        return None
+
+    @abstractmethod
     def blocks(self, layout: Layout) -> Iterator[Callable[[], Block]]:
         """The work of parsing each block, which any thread may do."""
 

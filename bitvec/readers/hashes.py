@@ -1,5 +1,6 @@
-"""Patterns of bits: hex hashes, FPS fingerprints and packed arrays."""
+"""Patterns of bits: hashes in hex or decimal, FPS fingerprints and packed arrays."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,14 +10,15 @@ from numpy.typing import NDArray
 from bitvec.engine.checks import whole_number
 from bitvec.readers.arrays import Array
 from bitvec.readers.grid import MAX_COLUMNS, Block, Layout, quote
-from bitvec.readers.headings import column_cells
+from bitvec.readers.headings import column_cells, mostly
 from bitvec.readers.kinds import HEX
 from bitvec.readers.list_layout import list_layout, records, usual_length
 from bitvec.readers.numbers import whole_number_of
 from bitvec.readers.task import Task
-from bitvec_ext.cells import read_hex
+from bitvec_ext.cells import NUMBER, Cells, read_hex, read_numbers
 
 MAX_BITS = 8 * MAX_COLUMNS
+DECIMAL = re.compile(r"0|-?[1-9][0-9]{0,19}")
 
 
 class Hashes:
@@ -32,13 +34,19 @@ class Hashes:
         if isinstance(task.grid, Array) and kind == "bits":
             self.layout, found = _array_layout(task, task.grid)
         else:
-            if kind == "hex":
-                self.layout = list_layout(task, kind, n_bits and -(-n_bits // 4))
+            if kind != "fps":
+                self.layout = list_layout(task, "hex", n_bits and -(-n_bits // 4))
             if len(self.layout.columns) > 1:
                 raise task.error("a hash is in one column, but several were chosen")
             cells = column_cells(records(task, self.layout), self.layout.columns[0])
+            if kind == "hex" and task.options.kind is None and _are_decimal(task, self.layout, cells):
+                self._kind = "decimal"
             digits = (cell.lower().removeprefix("0x") for cell in cells if HEX.fullmatch(cell))
             found = 4 * (usual_length(digits) or 0)
+            if self._kind == "decimal":
+                found = n_bits or task.grid.integer_bits(self.layout.columns[0]) or 64
+                if found not in range(8, 65, 8):
+                    raise task.error(f"a decimal hash has 1 to 8 whole bytes, not {found:,} bits")
         if n_bits is None and not found:
             raise task.error("holds no hashes", next(iter(records(task, self.layout)), None))
         self._n_bits = whole_number("the number of bits", found if n_bits is None else n_bits, 1, MAX_BITS)
@@ -52,6 +60,8 @@ class Hashes:
     def decode(self, block: Block) -> NDArray[np.uint8]:
         if isinstance(block.cells, np.ndarray):
             packed = self._packed(block.cells)
+        elif self._kind == "decimal":
+            packed = self._packed(_decimal_hashes(block, block.cells[0], self._n_bits))[:, -self._n_bytes :]
         else:
             cells = block.cells[0]
             packed, valid = read_hex(cells, self._n_digits)
@@ -76,11 +86,33 @@ class Hashes:
         return np.concatenate([np.empty((0, self._n_bytes), np.uint8), *pieces])
 
     def describe(self) -> str:
-        noun = {"hex": "hex hashes", "fps": "fingerprints", "bits": "packed patterns"}[self._kind]
+        noun = {"fps": "fingerprints", "bits": "packed patterns"}.get(self._kind, f"{self._kind} hashes")
         return f"{noun} of {self._n_bits:,} bits"
 
     def settings(self) -> dict[str, Any]:
         return {"kind": self._kind, "n_bits": self._n_bits, "bitorder": self._bitorder}
+
+
+def _are_decimal(task: Task, layout: Layout, cells: list[str]) -> bool:
+    """Whether hashes are whole numbers, as databases keep them, where nobody has said."""
+    if task.grid.integer_bits(layout.columns[0]):
+        return True
+    if not mostly(cells, DECIMAL.fullmatch) or any(re.search("^0.|[a-fA-F]", cell) for cell in cells):
+        return False
+    if task.like is not None:
+        return task.remembered.get("kind") == "decimal"
+    if set("".join(cells)) <= set("01"):
+        return False  # Binary digits are as far apart when they are read as hex.
+    raise task.error(f"the hashes in {layout.label(0)} have no letters: choose --as decimal or --as hex")
+
+
+def _decimal_hashes(block: Block, cells: Cells, n_bits: int) -> NDArray[np.uint64]:
+    """A negative number has the bits of its two's complement."""
+    negative = cells.initials() == ord("-")
+    values, forms = read_numbers([cells.without_sign() if negative.any() else cells])
+    fits = np.where(negative, values[:, 0] <= 2 ** (n_bits - 1), values[:, 0] <= 2**n_bits - 1)
+    block.reject(~fits | (forms[:, 0] != NUMBER), lambda row: f"{quote(cells[row])} is no integer of {n_bits} bits")
+    return np.where(negative[:, None], -values, values)
 
 
 def _fps_layout(task: Task, n_bits: int | None) -> tuple[Layout, int | None]:

@@ -1,6 +1,7 @@
 """Tells from a file, or from the index that it must fit, what its cells mean."""
 
 import re
+from itertools import filterfalse
 from pathlib import PurePath
 
 from bitvec.readers import alleles
@@ -12,11 +13,17 @@ from bitvec.readers.task import Task
 
 POSITIVE = "positive numbers"
 """A table that reads the same as alleles and as a general table, so that nobody has had to choose."""
-INDEX_KINDS = {"symbols": ("table", "alleles"), "bits": ("hex", "fps", "bits"), "sequences": ("sequences",)}
+INDEX_KINDS = {
+    "symbols": ("table", "alleles"),
+    "bits": ("hex", "decimal", "fps", "bits"),
+    "sequences": ("sequences",),
+}
 FORMAT_KINDS = {"FASTA": "sequences", "FASTQ": "sequences", "FPS": "fps"}
 ALLELE_EXTENSIONS = {".profile", ".profiles", ".alleles"}
 
 HEX = re.compile(r"(?:0[xX])?[0-9a-fA-F]+")
+PLAIN_NUMBER = re.compile(r"[1-9][0-9]{0,18}")
+LONG_NUMBER = re.compile(r"-?[0-9]{8,20}")
 DNA = re.compile(r"[ACGTUNacgtun]+")
 # For the two kinds that are one column of a list: its usual names, what its cells can be under such a name,
 # and cells that tell by themselves. Up to 20 decimal digits are likelier a number, and A and C alone DNA.
@@ -24,7 +31,10 @@ LIST_NAMES = {
     "hex": re.compile(r".*(?:hash|pdq|fingerprint|signature|digest).*|hex|fp"),
     "sequences": re.compile(r".*(?:sequence|barcode|spacer|peptide).*|(?:.*_)?seq|guides?|s?grna|reads?|umi"),
 }
-LIST_CELLS = {"hex": re.compile(r"(?:0[xX])?[0-9a-fA-F]{2,}"), "sequences": re.compile(r"[A-Za-z]{3,}")}
+LIST_CELLS = {
+    "hex": re.compile(r"(?:0[xX])?[0-9a-fA-F]{2,}|-[0-9]{8,}"),
+    "sequences": re.compile(r"[A-Za-z]{3,}"),
+}
 TELLING_CELLS = {
     "hex": re.compile(r"0x[0-9a-f]{4,}|(?![0-9]{0,20}$|[ac]*$)[0-9a-f]{8,}", re.IGNORECASE),
     "sequences": re.compile(r"[ACGTUN]{5,}", re.IGNORECASE),
@@ -36,12 +46,12 @@ def kind_of(task: Task) -> str:
     given, by_format, like = task.options.kind, FORMAT_KINDS.get(task.grid.format), task.like
     if given is not None and given not in KINDS:
         raise ValueError(f"the kind must be one of {', '.join(KINDS)}, not {given!r}")
-    if by_format and given and _index_kind(given) != _index_kind(by_format):
+    if by_format and given and index_kind_of(given) != index_kind_of(by_format):
         raise task.error(f"is {task.grid.format}, which cannot be read as {given}")
     kind = by_format or given or (_inferred(task) if like is None else _fitting(task, like.kind))
-    if kind in ("hex", "bits") or (kind == "fps" and not by_format):
-        kind = "bits" if _holds_numbers(task) else "hex"
-    if like is not None and _index_kind(kind) != like.kind:
+    if kind in INDEX_KINDS["bits"] and not by_format:
+        kind = "bits" if _holds_numbers(task) else "decimal" if kind == "decimal" else "hex"
+    if like is not None and index_kind_of(kind) != like.kind:
         raise task.error(f"is read as {kind}, but the index holds {task.remembered.get('kind', like.kind)}")
     if kind == "sequences" and _holds_numbers(task):
         raise task.error("holds numbers, not sequences")
@@ -55,7 +65,7 @@ def list_columns(rows: list[Row], kind: str, width: int) -> list[int]:
     return [column for column in columns if any(mostly(column_cells(part, column), tells) for part in parts)]
 
 
-def _index_kind(kind: str) -> str:
+def index_kind_of(kind: str) -> str:
     return next((name for name, kinds in INDEX_KINDS.items() if kind in kinds), "symbols")
 
 
@@ -81,7 +91,7 @@ def _inferred(task: Task) -> str:
         return "bits" if len(task.grid.shape) == 1 else "table"
     rows = task.grid.sample[table_top(task.grid.sample) :]
     width, top = usual_width(rows), None if task.header is False else rows[0]
-    chosen = [task.find_column(choice, top, width) for choice in task.options.columns]
+    chosen = task.find_columns(task.options.columns, top, width)
     filled = chosen or [column for column in range(min(width, SAMPLE_COLUMNS)) if column_cells(rows, column)]
     if task.options.offset is not None:
         return "sequences"
@@ -92,7 +102,7 @@ def _inferred(task: Task) -> str:
 
 def _single_column_kind(task: Task, cells: list[str]) -> str:
     name, later = name_key("".join(cells[:1])), cells[len(cells) // 2 :]
-    if mostly(later, DNA.fullmatch) or not mostly(later, HEX.fullmatch):
+    if mostly(later, DNA.fullmatch) or not mostly(later, lambda cell: HEX.fullmatch(cell.removeprefix("-"))):
         return "sequences"
     for kind, names in LIST_NAMES.items():
         if names.fullmatch(name):
@@ -100,7 +110,8 @@ def _single_column_kind(task: Task, cells: list[str]) -> str:
     digits = "".join(filter(HEX.fullmatch, cells))
     if not digits.isdecimal() and not digits.isalpha():
         return "hex"
-    raise task.error("choose --as hex to count differing bits, or --as sequences to count differing letters")
+    spellings = "--as hex or --as decimal" if mostly(later, LONG_NUMBER.fullmatch) else "--as hex"
+    raise task.error(f"choose {spellings} to count differing bits, or --as sequences to count differing letters")
 
 
 def _named_kind(rows: list[Row], filled: list[int]) -> str | None:
@@ -109,8 +120,11 @@ def _named_kind(rows: list[Row], filled: list[int]) -> str | None:
         for kind, names in LIST_NAMES.items():
             if column in filled and names.fullmatch(name_key(name)):
                 cells = column_cells(rows[1:], column)
-                plausible = len(filled) <= 4 and len(set(map(len, cells))) <= 1
-                if mostly(cells, (LIST_CELLS if plausible else TELLING_CELLS)[kind].fullmatch):
+                are_long_numbers = kind == "hex" and mostly(cells, LONG_NUMBER.fullmatch)
+                plausible = len(filled) <= 4 and (len(set(map(len, cells))) <= 1 or are_long_numbers)
+                if (plausible and rows[1:] and not cells) or mostly(
+                    cells, (LIST_CELLS if plausible else TELLING_CELLS)[kind].fullmatch
+                ):
                     return kind
     return None
 
@@ -146,16 +160,19 @@ def _are_hashed_alleles(rows: list[Row], columns: list[int]) -> bool:
 
 def _table_kind(task: Task, rows: list[Row]) -> str:
     cells = _inner_cells(rows[1:] if header_vote(rows[0], rows[1:]) is not False and rows[1:] else rows)
-    is_call = {cell: alleles.allele_of(cell) is not None for cell in set(cells)}
-    if any(map(alleles.is_caller_code, is_call)) and mostly(cells, is_call.__getitem__):
+    # Plain numbers are most of a large sample, and need no closer look.
+    others = list(filterfalse(PLAIN_NUMBER.fullmatch, set(cells)))
+    no_calls = {cell for cell in others if alleles.allele_of(cell) is None}
+    share_of_calls = 1 - sum(map(no_calls.__contains__, cells)) / max(len(cells), 1)
+    if any(map(alleles.is_caller_code, others)) and share_of_calls >= 0.5:
         return "alleles"
     named = {rows[0].cells[end].lower() for end in (0, -1)} & alleles.FIRST_HEADERS
     suffixed = set(PurePath(task.source.name.lower()).suffixes) & ALLELE_EXTENSIONS
-    if (named or suffixed) and (not cells or mostly(cells, is_call.__getitem__, 0.75)):
+    if (named or suffixed) and share_of_calls >= 0.75:
         return "alleles"
-    if task.options.missing is not None or any(map(alleles.is_padded, is_call)):
+    if task.options.missing is not None or any(map(alleles.is_padded, others)):
         return "table"
-    return POSITIVE if all(is_call.values()) else "table"
+    return "table" if no_calls else POSITIVE
 
 
 def _inner_cells(rows: list[Row]) -> list[str]:

@@ -17,7 +17,7 @@ def list_layout(task: Task, kind: str, length: int | None) -> Layout:
     if task.grid.format in ("FASTA", "FASTQ"):
         columns = [1]
     elif task.options.columns:
-        columns = [task.find_column(choice, named, width) for choice in task.options.columns]
+        columns = task.find_columns(task.options.columns, named, width)
     else:
         columns = [_pattern_column(task, kind, named, width, length)]
     if task.header is None:
@@ -51,7 +51,10 @@ def records(task: Task, layout: Layout) -> list[Row]:
 
 def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: int | None) -> int:
     rows = task.grid.sample
-    later = {column: column_cells(rows[len(rows) // 2 :], column) for column in range(width)}
+    ignored = set(task.find_columns(task.options.ignore_columns, top, width))
+    later = {column: column_cells(rows[len(rows) // 2 :], column) for column in range(width) if column not in ignored}
+    if not later:
+        raise task.error("has no columns to compare", top)
     names = dict(enumerate(top.cells)) if top else {}
     telling, alphabet = list_columns(rows, kind, width), HEX if kind == "hex" else DNA
     # Each narrows the choice, unless it would leave nothing.
@@ -66,7 +69,10 @@ def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: 
     )
     columns = list(later)
     for hint in hints:
-        columns = list(filter(hint, columns)) or columns
+        if len(columns) > 1:
+            columns = list(filter(hint, columns)) or columns
+    if len(columns) > 2 and not telling:
+        raise task.error(f"has no column of {'hashes' if kind == 'hex' else kind}: name one with --column")
     if len(columns) > 1:
         header = top if top and not list_columns([top], kind, width) else None
         labels = " or in ".join(column_label(header, column) for column in columns[:2])
@@ -78,9 +84,8 @@ def _first_record(rows: list[Row], kind: str, column: int, width: int) -> int:
     """The first row that resembles a record at all, so that a damaged one is never taken for a title."""
     later = column_cells(rows[len(rows) // 2 :], column)
     length = usual_length(later) or 0
-    alphabet = set("".join(later).lower())
-    if kind == "hex" or mostly(later, DNA.fullmatch):
-        alphabet = set("0123456789abcdefx" if kind == "hex" else "acgtun")
+    letters = "0123456789abcdefx" if kind == "hex" else "acgtun" if mostly(later, DNA.fullmatch) else "".join(later)
+    alphabet = set(letters.lower())
 
     def is_name(cell: str) -> bool:
         return bool(LIST_NAMES[kind].fullmatch(name_key(cell))) or is_id_name(cell)
@@ -88,7 +93,7 @@ def _first_record(rows: list[Row], kind: str, column: int, width: int) -> int:
     def resembles(cell: str, in_place: bool) -> bool:
         if not cell or " " in cell or is_name(cell):
             return False
-        share = sum(letter in alphabet for letter in cell.lower()) / len(cell)
+        share = sum(map(alphabet.__contains__, cell.lower())) / len(cell)
         is_long = len(cell) >= max(6, length / 2)
         if in_place:
             return share == 1 or (share >= 0.75 and is_long) or (share >= 0.5 and len(cell) == length)

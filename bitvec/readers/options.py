@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-KINDS = ("alleles", "table", "hex", "fps", "bits", "sequences")
+KINDS = ("alleles", "table", "hex", "decimal", "fps", "bits", "sequences")
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Options:
     """The columns that hold the pattern."""
     ignore_columns: Sequence[str | int] = ()
     missing: Sequence[str | int] | None = None
-    """What means unknown in a table, beside an empty cell: "?" by default."""
+    """What means unknown in a table, beside an empty cell: "?" by default. In sequences, letters."""
     ignore_case: bool = False
     as_text: bool = False
     """Keep a table of numbers as text, so that its index can take any symbol later."""
@@ -31,3 +31,8 @@ class Options:
     encoding: str | None = None
     skip_invalid: bool = False
     threads: int | None = None
+
+    def given(self, *names: str) -> list[str]:
+        """Those of the fields that were set, spelt as the commands spell them."""
+        chosen = [name for name in names if (value := getattr(self, name)) is not None and value is not False]
+        return [f"--{name.replace('_', '-')}" for name in chosen]

@@ -58,6 +58,8 @@ class Patterns:
         else:
             if self.kind == "alleles":
                 options["missing"] = UNKNOWN
+            elif self.kind == "sequences":
+                options.setdefault("missing", self.settings["missing"])
             index = bitvec.Identifier(self.patterns, **options)
         index.metadata[METADATA_KEY] = self.settings
         return index

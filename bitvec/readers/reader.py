@@ -1,5 +1,6 @@
 """Opens a file, settles how to read it, and decodes its blocks in order on several threads."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,11 +17,11 @@ from bitvec.readers.fastx import Fastx, starts_as_fastx
 from bitvec.readers.grid import Block, Decoder, Grid, column_label
 from bitvec.readers.hashes import Hashes
 from bitvec.readers.headings import name_key
-from bitvec.readers.kinds import INDEX_KINDS, kind_of
+from bitvec.readers.kinds import INDEX_KINDS, index_kind_of, kind_of
 from bitvec.readers.options import Options
 from bitvec.readers.patterns import Patterns
 from bitvec.readers.sequences import Sequences
-from bitvec.readers.source import Source, Text
+from bitvec.readers.source import EmptyFileError, Source, Text
 from bitvec.readers.tables import Table
 from bitvec.readers.task import Task
 from bitvec.storage import container
@@ -32,6 +33,13 @@ if TYPE_CHECKING:
 
 # Past this, the one thread that reads the file cannot keep up, and more blocks in flight only take memory.
 MAX_THREADS = 8
+# An option that would change nothing is refused, so that nobody takes the result for what they asked.
+FOREIGN_OPTIONS = {
+    "symbols": ("offset", "length"),
+    "bits": ("offset", "missing", "as_text"),
+    "sequences": ("as_text",),
+}
+JSON_START = re.compile(r'\[?\s*\{\s*"[^"\n]*"\s*:')
 
 
 def read(
@@ -165,16 +173,21 @@ class Reader:
 
 def _open_grid(source: Source, options: Options) -> Grid:
     if container.has_signature(source.start):
-        raise source.error("is a saved model, not a file of patterns")
+        hint = "; a store must be a file of its own, not compressed" * (source.is_compressed or not source.is_regular)
+        raise source.error(f"is a saved model, not a file of patterns{hint}")
+    if source.start.startswith(b'\0\0\0\0{"', 4):
+        raise source.error("is a damaged model file, or another program's")
     if source.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise source.error("is a workbook or an archive: save the table as CSV, or the array as .npy")
     if source.start.startswith(b"PAR1\x15"):
         from bitvec.readers.parquet import Parquet
 
-        return Parquet(source)
+        return Parquet(source, thread_count(options.threads) > 1)
     if starts_as_array(source):
         return Array(source)
     text = Text(source, options.encoding)
+    if JSON_START.match(text.opening):
+        raise source.error("is JSON: save the table as CSV or Parquet")
     if starts_as_fastx(text):
         return Fastx(text)
     named_fps = source.name.lower().removesuffix(".gz").endswith(".fps")
@@ -184,8 +197,10 @@ def _open_grid(source: Source, options: Options) -> Grid:
 
 def _decoder(task: Task) -> Decoder:
     if not task.grid.sample:
-        raise task.error("is empty")
+        raise EmptyFileError(f"{task.source.name}: is empty")
     kind = kind_of(task)
+    for option in task.options.given(*FOREIGN_OPTIONS[index_kind_of(kind)]):
+        raise task.error(f"is read as {kind}, for which {option} means nothing")
     if kind in INDEX_KINDS["bits"]:
         return Hashes(task, kind)
     return Sequences(task) if kind == "sequences" else Table(task, kind)

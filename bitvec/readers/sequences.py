@@ -46,7 +46,8 @@ class Sequences:
         # An index that was built in Python has its letters as they were given, so its queries do too.
         self._capitals = like is None or bool(task.remembered)
         self._is_dna = bool(task.remembered.get("dna")) if like is not None else all(map(DNA.fullmatch, samples[0]))
-        self._hides_n = self._is_dna and like is not None and not task.adding
+        self._missing = _missing_letters(task)
+        self._hides_n = self._is_dna and like is not None and not task.adding and "N" not in self._missing
         numbered = options.id_column is not None or (task.adding and like is not None and not like.has_ids)
         self._names_itself = self.layout.id_column is None and not numbered
         if self._names_itself:
@@ -81,7 +82,22 @@ class Sequences:
         return letters.view(f"S{self._length}")[:, 0]
 
     def describe(self) -> str:
-        return f"sequences of {self._length:,} letters" + f" at offset {self._offset:,}" * self._cut
+        missing = f" (missing: {', '.join(map(quote, self._missing))})" * bool(self._missing)
+        return f"sequences of {self._length:,} letters" + f" at offset {self._offset:,}" * self._cut + missing
 
     def settings(self) -> dict[str, Any]:
-        return {"kind": "sequences", "dna": self._is_dna}
+        return {"kind": "sequences", "dna": self._is_dna, "missing": self._missing}
+
+
+def _missing_letters(task: Task) -> list[str]:
+    """Those that mean unknown. It is the index that passes over them, so its files cannot have others."""
+    given = sorted({str(word).upper() for word in task.options.missing or ()})
+    for word in given:
+        if len(word) != 1 or not "!" <= word <= "~":
+            raise task.error(f"is read as sequences, in which --missing takes one letter, not {quote(word)}")
+    if task.like is None:
+        return given
+    stored = list(task.remembered.get("missing", ()))
+    if not set(given) <= set(stored):
+        raise task.error("--missing needs an index of sequences that was made with it")
+    return stored

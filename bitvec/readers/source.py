@@ -27,6 +27,10 @@ class ReadError(ValueError):
     """A file that cannot be read, or not without a choice. The message names the file, line and cause."""
 
 
+class EmptyFileError(ReadError):
+    """A file with nothing in it, which cannot even say what kind it is."""
+
+
 class Lines(NamedTuple):
     text: str
     """Ends with a newline."""

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from bitvec.readers.grid import arrow_of
 from bitvec_ext.cells import Cells
 
+# The most that is set aside on a file's word alone. Past it, an array grows as rows really come.
+MAX_RESERVED_BYTES = 1 << 28
+
 
 @dataclass(frozen=True)
 class Symbols:
@@ -40,15 +43,14 @@ class Symbols:
         """For a DataFrame: categorical, nullable or plain."""
         import pandas as pd
 
-        vocabulary = None if self.words is None else pd.Index(self.words.to_pandas())
+        # The columns share one list of categories, which saves finding the words that each of them uses.
+        dtype = None if self.words is None else pd.CategoricalDtype(pd.Index(self.words.to_pandas()))
         columns = []
         for j, values in enumerate(self.values.T):
             unknown = None if self.unknown is None or not self.unknown[:, j].any() else self.unknown[:, j]
-            if vocabulary is not None:
-                known = slice(None) if unknown is None else ~unknown
-                codes = np.full(len(values), -1, np.int32)
-                codes[known], used = pd.factorize(values[known])
-                columns.append(pd.Categorical.from_codes(codes, vocabulary.take(used), validate=False))
+            if dtype is not None:
+                codes = values if unknown is None else np.where(unknown, -1, values)
+                columns.append(pd.Categorical.from_codes(codes, dtype=dtype, validate=False))
             else:
                 columns.append(values if unknown is None else pd.arrays.IntegerArray(values, unknown))
         return columns
@@ -62,6 +64,8 @@ def distinct(array: Any) -> tuple[Any, NDArray[np.int32]]:
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """Integers in the smallest type that holds them."""
+    if values.dtype == np.uint8:
+        return values
     lowest = int(values.min(initial=0)) if values.dtype.kind == "i" else 0
     highest = int(values.max(initial=0))
     dtype = np.min_scalar_type(min(lowest, -highest - 1) if lowest else highest)
@@ -71,8 +75,9 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
 class Pile:
     """Joins blocks as they come. Numbers go into one array that grows in place, never held twice."""
 
-    def __init__(self, width: int, zero_is_unknown: bool) -> None:
-        self._zero_is_unknown = zero_is_unknown
+    def __init__(self, width: int, zero_is_unknown: bool, expected_rows: int) -> None:
+        self._zero_is_unknown, self._expected_rows = zero_is_unknown, expected_rows
+        self._n_rows = 0
         self._numbers = np.empty((0, width), np.uint8)
         self._unknown: NDArray[np.bool_] | None = None
         self._texts: list[Symbols] = []
@@ -80,19 +85,29 @@ class Pile:
     def add(self, block: Symbols) -> None:
         if not len(block.values):
             return
-        dtype = None if self._texts or block.words is not None else _common_type(self._numbers, block.values)
+        start, stop = self._n_rows, self._n_rows + len(block.values)
+        dtype = None if self._texts or block.words is not None else _common_type(self._numbers[:start], block.values)
         if dtype is None:
             self._texts.append(block.as_words())
             return
-        self._numbers = _grown(self._numbers.astype(dtype, copy=False), block.values)
-        if not self._zero_is_unknown and (block.unknown is not None or self._unknown is not None):
+        if not start or dtype != self._numbers.dtype:
+            before, width = self._numbers[:start], self._numbers.shape[1]
+            reserved = min(self._expected_rows, MAX_RESERVED_BYTES // (width * dtype.itemsize))
+            self._numbers = np.empty((max(stop, reserved), width), dtype)
+            self._numbers[:start] = before
+        _resize(self._numbers, max(stop, len(self._numbers)))
+        self._numbers[start:stop], self._n_rows = block.values, stop
+        if block.unknown is not None and not self._zero_is_unknown:
             if self._unknown is None:
-                self._unknown = np.zeros((len(self._numbers) - len(block.values), block.values.shape[1]), bool)
-            unknown = np.zeros_like(block.values, bool) if block.unknown is None else block.unknown
-            self._unknown = _grown(self._unknown, unknown)
+                self._unknown = np.zeros(self._numbers.shape, bool)
+            _resize(self._unknown, len(self._numbers))
+            self._unknown[start:stop] = block.unknown
 
     def joined(self, as_words: bool) -> Symbols:
         """Words if any block was, or if asked for. With `zero_is_unknown`, numbers come with no mask."""
+        for array in (self._numbers, self._unknown):
+            if array is not None:
+                _resize(array, self._n_rows)
         if not (as_words or self._texts):
             return Symbols(self._numbers, self._unknown)
         import pyarrow as pa
@@ -121,9 +136,6 @@ def _common_type(one: NDArray[Any], other: NDArray[Any]) -> np.dtype[Any] | None
     return np.dtype(np.int64) if max(int(one.max(initial=0)), int(other.max(initial=0))) < 2**63 else None
 
 
-def _grown(array: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
-    """`array`, which nothing else may view, with more rows."""
-    start = len(array)
-    array.resize((start + len(rows), array.shape[1]), refcheck=False)
-    array[start:] = rows
-    return array
+def _resize(array: NDArray[Any], n_rows: int) -> None:
+    """In place, so nothing else may view the array. New rows are zero."""
+    array.resize((n_rows, array.shape[1]), refcheck=False)

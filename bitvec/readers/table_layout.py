@@ -23,6 +23,7 @@ from bitvec.readers.task import Task
 
 # So many different values in a row do not come about by chance in a column of symbols.
 TELLING_ROWS = 20
+OWN_ID_NAMES = ("id", "rec_id", "record_id", "row_id")
 
 
 def table_layout(task: Task, of_alleles: bool) -> Layout:
@@ -128,9 +129,12 @@ class _Table:
         free = sorted(set(range(self.width)) - compared - self._chosen(self.task.options.ignore_columns))
         if self.width == 1 or not free or self.task.grid.header is False:
             return None
-        if free[0] == 0 and names and (not names[0] or is_id_name(names[0]) or self._is_allele_id(names[0])):
+        named = [c for c in free if names and name_key(names[c]) in OWN_ID_NAMES]
+        # Beside a row's own id, a first column such as customer_id is data.
+        outranked = bool(named) and named[0] != 0 and name_key(names[0]).endswith("_id")
+        first = names[0] if names and free[0] == 0 else None
+        if first is not None and (not first or self._is_allele_id(first) or (is_id_name(first) and not outranked)):
             return 0
-        named = [c for c in free if names and name_key(names[c]) == "id"]
         if not named and free[0] == 0 and (compared or self._starts_with_ids()):
             return 0
         named += [c for c in free if names and is_id_name(names[c]) and self._are_distinct(c)]
@@ -172,7 +176,7 @@ class _Table:
         return bool(re.search("[0-9]", cell))
 
     def _chosen(self, choices: Sequence[str | int]) -> set[int]:
-        return {self.task.find_column(choice, self.header, self.width) for choice in choices}
+        return set(self.task.find_columns(choices, self.header, self.width))
 
     def _allowed(self, id_column: int | None) -> list[int]:
         options = self.task.options
@@ -242,7 +246,9 @@ class _Table:
                 id_column = 0
         columns = self._allowed(id_column)
         if len(columns) != n_positions:
-            cause = f"has {len(columns):,} columns to compare, but the index has {n_positions:,}"
+            cause = (
+                f"has {len(columns):,} column{'s' * (len(columns) != 1)} to compare, but the index has {n_positions:,}"
+            )
             raise self.task.error(cause, self.header or self.body[0])
         return id_column, columns
 

@@ -137,7 +137,9 @@ class Table:
         like, names = self._task.like, self.layout.names
         # A new index of alleles is told that 0 is missing, and so needs no mask.
         zero_is_unknown = like is None and self._kind == "alleles"
-        piles = [Pile(len(positions), zero_is_unknown) for positions in self._groups.values()]
+        piles = [
+            Pile(len(positions), zero_is_unknown, self._task.grid.n_rows or 0) for positions in self._groups.values()
+        ]
         for piece in pieces:
             for pile, block in zip(piles, piece, strict=True):
                 pile.add(block)

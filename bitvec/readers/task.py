@@ -1,5 +1,6 @@
 """All that is known about a file before its cells are read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,14 @@ class Task:
         if str(choice).isdecimal() and 1 <= int(choice) <= width:
             return int(choice) - 1
         raise self.error(f"has no column {quote(str(choice))}; it has {listing(names) if names else width}", header)
+
+    def find_columns(self, choices: Sequence[str | int], header: Row | None, width: int) -> list[int]:
+        """As `find_column` for each. The name of a list stands for all its items."""
+        names, found = header.cells[:width] if header else [], list[int]()
+        for choice in choices:
+            items = [column for column, name in enumerate(names) if name.startswith(f"{choice}[")]
+            found += items if items and choice not in names else [self.find_column(choice, header, width)]
+        return found
 
     def chosen_id_column(self, header: Row | None, width: int) -> int | None:
         choice = self.options.id_column

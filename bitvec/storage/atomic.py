@@ -21,7 +21,9 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     folder, name = os.path.split(target)
     temporary = os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")
     try:
-        with open(temporary, "xb") as file:
+        # Private from the start, since the old file may be.
+        mode = 0o600 if os.path.exists(target) else 0o666
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             with suppress(FileNotFoundError):
                 _inherit_access(file.fileno(), os.stat(target))
             yield file

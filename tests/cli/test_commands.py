@@ -1,5 +1,7 @@
+import bz2
 import csv
 import gzip
+import lzma
 import sys
 from pathlib import Path
 
@@ -146,9 +148,11 @@ def test_ids_stay_text_in_csv(run):
     assert run("cluster store.csv --as table --radius 0").rows[1][0] == "=1+1"
 
 
-def test_gzipped_output(run):
-    run("cluster store.tsv --radius 4 -o out.tsv.gz")
-    assert gzip.decompress(Path("out.tsv.gz").read_bytes()).decode() == run("cluster store.tsv --radius 4").out
+@pytest.mark.parametrize(("name", "library"), [("out.csv.gz", gzip), ("out.csv.bz2", bz2), ("out.csv.xz", lzma)])
+def test_compressed_output(name, library, run):
+    run(f"cluster store.tsv --radius 4 -o {name}")
+    expected = run("cluster store.tsv --radius 4").out.replace("\t", ",")
+    assert library.decompress(Path(name).read_bytes()).decode() == expected
 
 
 def test_skip_invalid(run):
@@ -158,6 +162,12 @@ def test_skip_invalid(run):
     assert [row[0] for row in outcome.rows[1:]] == ["0", "3", "4"]
     assert "skipped 2 invalid rows, the first at line 2: the hash has 32 digits" in outcome.err
     assert run("identify feed.txt uploads.txt --skip-invalid").status == 2
+
+
+def test_an_empty_file_holds_no_queries(run):
+    Path("none.fastq").touch()
+    outcome = run("identify barcodes.txt none.fastq")
+    assert (len(outcome.rows), outcome.err.splitlines()[-1]) == (1, "read none.fastq: is empty")
 
 
 def test_queries_with_a_header_alone(run):
@@ -172,7 +182,15 @@ def test_queries_with_a_header_alone(run):
         ("identify store.bv hashes.csv", "hashes.csv, line 1: shares no columns"),
         ("identify store.bv reads.fastq", "is read as sequences, but the index holds alleles"),
         ("identify store.bv absent.tsv", "absent.tsv: No such file"),
-        ("identify store.bv queries.tsv -o store.bv", "is an input of this command"),
+        ("identify store.bv queries.tsv -o queries.tsv", "is an input of this command"),
+        ("identify store.tsv queries.tsv -o store.bv", "store.bv is a saved model, so it is not replaced"),
+        ("index store.tsv -o kept.tsv", "kept.tsv exists and is no saved index"),
+        ("identify store.bv queries.tsv -o out.xlsx", "TSV or CSV, not .xlsx"),
+        ("cluster store.bv --radius 1 --ignore-column locus01", "--ignore-column cannot change"),
+        ("info store.bv --as table", "--as cannot change"),
+        ("distances store.tsv --length 3", "--length means nothing"),
+        ("distances hashes.csv --missing 0", "--missing means nothing"),
+        ("info unsigned.bv", "unsigned.bv: is a damaged model file"),
         ("identify store.bv queries.tsv -o absent/out.tsv", "absent/out.tsv: No such file"),
         ("identify store.bv queries.tsv --min-overlap 0.1", "give it to `bitvec index`"),
         ("identify store.bv queries.tsv --as photos", "must be one of alleles"),
@@ -191,6 +209,7 @@ def test_a_fault_is_one_line_and_changes_nothing(line, message, run, folder):
     run("index store.tsv -o store.bv")
     bitvec.VectorPerceptron(4).fit(np.eye(3, dtype=int)).save("network.bv")
     Path("cut.bv").write_bytes(Path("store.bv").read_bytes()[:-9])
+    Path("unsigned.bv").write_bytes(Path("store.bv").read_bytes().replace(b"bitvec", b"bitvex"))
     Path("ragged.tsv").write_text(Path("queries.tsv").read_text() + "short\t1\n")
     Path("kept.tsv").write_text("earlier results")
     before = {path: path.read_bytes() for path in folder.iterdir() if path.is_file()}

@@ -5,9 +5,11 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
-from bitvec.readers import ReadError, arrays, read
+from bitvec.readers import ReadError, arrays, read, symbols
 
 IMAGES = np.arange(7 * 2 * 3).reshape(7, 2, 3)
 
@@ -75,9 +77,40 @@ def test_parquet_reads_as_its_csv_does(frame, pack, write, plain):
     assert (found.kind, found.ids, plain(found)) == (expected.kind, expected.ids, plain(expected))
 
 
-def test_a_parquet_column_of_lists_can_be_left_out(write, plain):
-    frame = pd.DataFrame({"id": ["x", "y"], "a": ["u", "v"], "b": ["w", "w"], "vector": [[1.0], [2.0]]})
-    path = write(frame.to_parquet())
-    assert plain(read(path, ignore_columns=["vector"])) == [["u", "w"], ["v", "w"]]
-    with pytest.raises(ReadError, match="a column holds list"):
+@pytest.mark.parametrize("kind", [pa.list_(pa.uint64()), pa.large_list(pa.int32()), pa.list_(pa.uint8(), 3)], ids=str)
+def test_a_parquet_column_of_lists_is_a_table(kind, write, plain):
+    table = pa.table({"id": ["x", "y"], "sketch": pa.array([[1, 2, 3], [1, None, 4]], kind), "year": [7, 8]})
+    parquet.write_table(table, path := write(b""))
+    assert plain(read(path, columns=["sketch"])) == [[1, 2, 3], [1, None, 4]]
+    assert (read(path).ids, plain(read(path, ignore_columns=["sketch"]))) == (["x", "y"], [[7], [8]])
+
+
+def test_a_parquet_list_of_another_length_is_invalid(write, plain):
+    path = write(pd.DataFrame({"sketch": [[1, 2], [3], None, [4, 5], [6, 7, 8]]}).to_parquet())
+    with pytest.raises(ReadError, match="row 2: the list in column 'sketch' has 1 items, not 2"):
         read(path)
+    assert plain(read(path, skip_invalid=True)) == [[1, 2], [4, 5]]
+
+
+def test_nested_parquet_values_can_be_left_out(write, plain):
+    frame = pd.DataFrame({"id": ["x", "y"], "a": ["u", "v"], "b": ["w", "w"], "notes": [{"n": 1}, {"n": 2}]})
+    path = write(frame.to_parquet())
+    assert plain(read(path, ignore_columns=["notes"])) == [["u", "w"], ["v", "w"]]
+    with pytest.raises(ReadError, match="a column holds struct"):
+        read(path)
+
+
+@pytest.mark.parametrize("dtype", [">i8", ">u8", ">i4", "bytes"])
+def test_parquet_hashes_as_integers_or_bytes(dtype, write):
+    packed = np.random.default_rng(0).integers(0, 256, (30, 4 if dtype == ">i4" else 8), np.uint8)
+    hashes = list(map(bytes, packed)) if dtype == "bytes" else packed.view(dtype)[:, 0].astype(dtype[1:])
+    found = read(write(pd.DataFrame({"id": [b"p%d" % row for row in range(30)], "phash": hashes}).to_parquet()))
+    assert (found.ids[1], found.patterns.tolist()) == ("p1", packed.tolist())
+
+
+def test_rows_past_the_reserved_room(write, plain, monkeypatch):
+    monkeypatch.setattr(arrays, "BLOCK_CELLS", 64)
+    monkeypatch.setattr(symbols, "MAX_RESERVED_BYTES", 20)
+    rows = [[1, 2], [3, 4], [5, None], [7, 8], [900, 1], [2, 3], [4, 5], [6, 7], [None, -70_000], [1, 1], [2, 2]]
+    np.save(path := write(b"", "rows.npy"), np.array(rows, float))
+    assert plain(read(path)) == rows

@@ -61,6 +61,7 @@ def test_gathering_and_taking(rows):
     assert table[0].take(np.arange(-1, len(rows))).tolist() == ["", *flat[::2]]
     values = [re.sub("^[A-Za-z_]+=", "", text).strip(SPACES) for text in flat[::2]]
     assert table[0].without_keys().tolist() == values
+    assert table[0].without_sign().tolist() == [text.removeprefix("-").strip(SPACES) for text in flat[::2]]
     contents = [text.encode() for text in flat[::2]]
     assert table[0].initials().tolist() == [content[0] if content else 0 for content in contents]
     words = [[*content.split(), b""][0].decode() for content in contents]

@@ -35,6 +35,7 @@ SEEDS = {
     "barcodes": b"ACGTAC\nACGTTA\nTTTTTT\n",
     "fasta": b">a\nACG\nTAC\n>b\nACGTTA\n",
     "fastq": b"@a\nACGT\n+\nIIII\n@b\nACGA\n+\n@III\n",
+    "sketches": pd.DataFrame({"id": ["x", "y"], "sketch": [[1, 2], [3, 4]]}).to_parquet(compression=None),
     "npy": npy(np.arange(6.0).reshape(2, 3)),
     "strings": npy(["ACGT", "TTGA"]),
     "idx": b"\0\0\x08\x02\0\0\0\2\0\0\0\3abcdef",

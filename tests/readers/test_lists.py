@@ -87,6 +87,28 @@ def test_n_is_a_letter_of_a_protein(write):
     assert index.distances(read(write("mnpq\n"), index).patterns).tolist() == [[0, 1]]
 
 
+def test_letters_that_mean_unknown(write):
+    index = read(write(">a\nAC-TN\n>b\nACGTA\n"), missing=["n", "-"]).index()
+    found = index.search(read(write("NCGAA\n"), index).patterns, 2)
+    assert (found.distances.tolist(), found.compared.tolist()) == ([[1, 1]], [[2, 4]])
+    with pytest.raises(ReadError, match="an index of sequences that was made with it"):
+        read(write("NCGAA\n"), index, missing=["X"])
+
+
+@pytest.mark.parametrize("n_bits", [32, 64])
+def test_decimal_hashes_signed_or_not(n_bits, write):
+    numbers = [-(2 ** (n_bits - 1)), 2**n_bits - 1, -1, 0, 1234567890]
+    path = write("id,phash\n" + "".join(f"p,{number}\n" for number in numbers))
+    stored = read(path, kind="decimal", length=n_bits)
+    assert list(map(bytes, stored.patterns)) == [(n % 2**n_bits).to_bytes(n_bits // 8, "big") for n in numbers]
+    index = stored.index()
+    for query in ("1234567890\n", f"{1234567890:0{n_bits // 4}x}\n"):
+        assert index.identify(read(write(query), index).patterns, max_distance=0).rows.tolist() == [4]
+    for number in (2**n_bits, -(2 ** (n_bits - 1)) - 1, "1.2E+18"):
+        with pytest.raises(ReadError, match=f"line 2: .* is no integer of {n_bits} bits"):
+            read(write(f"12345678\n{number}\n"), index, kind="decimal")
+
+
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
@@ -97,6 +119,11 @@ def test_n_is_a_letter_of_a_protein(write):
         (f"id,hash\na,{A}\n{B}\nc,{B}\n", {}, "line 3: has 1 field, not 2"),
         (f"x,y\n{A},{B}\n", {"kind": "hex"}, "column 'x' or in column 'y': choose with --column"),
         (f"id,x,age,town\na,{A},1,p\nb,{B},2,q\n", {}, "--as hex to compare column 'x' alone, or --as table"),
+        ("id,phash\na,1234567890123456789\nb,1234567890123456788\n", {}, "--as decimal or --as hex"),
+        ("id,phash\na,-1234567890123456789\nb,234567890123456788\n", {}, "--as decimal or --as hex"),
+        ("1234567890123456789\n2234567890123456788\n", {}, "--as hex or --as decimal"),
+        ("file,hash\na.jpg,\nb.jpg,\n", {}, "holds no hashes"),
+        (f'{{"id": "a", "hash": "{A}"}}\n', {}, "is JSON"),
         ("0101\n1100\n", {}, "--as hex .* --as sequences"),
         ("#FPS1\n#num_bits=10\n0102\ta\n0104\tb\n", {}, "line 4: sets a bit past the 10"),
         ("#FPS1\n#num_bits=ten\n", {}, "line 2: num_bits is 'ten'"),

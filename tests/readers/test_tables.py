@@ -74,6 +74,11 @@ def test_tables_that_numpy_pandas_and_r_write(write, plain, tmp_path):
     assert (found.ids, list(found.patterns.columns), plain(found)) == (["s1", "s2"], ["a", "b"], [[1, 2], [3, 4]])
 
 
+@pytest.mark.parametrize("content", ["rec_id,town,tax_id\nr1,oslo,55\n", "tax_id,town,rec_id\n55,oslo,r1\n"])
+def test_the_id_of_the_row_wins_wherever_it_stands(content, write):
+    assert read(write(content)).ids == ["r1"]
+
+
 def test_a_table_with_no_header_and_no_ids(write, plain):
     found = read(write("p,x,s,p\ne,x,?,p\ne,b,s,n\np,x,y,n\n"))
     assert (found.ids, plain(found)[:2]) == (None, [["p", "x", "s", "p"], ["e", "x", None, "p"]])
