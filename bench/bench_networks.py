@@ -1,13 +1,14 @@
 """The networks beside their 4-byte forms, the best NumPy formulations that we found, and `hopfieldnetwork`."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
 from bench.timing import best_seconds, format_ratio, format_seconds
-from bitvec import BinaryMapping, Committee, Hopfield, VectorNetwork, VectorPerceptron, Willshaw, readers
+from bitvec import BinaryMapping, Committee, Hopfield, VectorNetwork, VectorPerceptron, Willshaw, readers, theory
 from bitvec.encoding.keys import balanced_keys
+from bitvec.engine import isa
 from bitvec.networks import damage
 
 KINDS = ["phaseless", "phase"]
@@ -19,6 +20,13 @@ def random_states(count, length, n_states):
 
 def megabytes(model):
     return f"{model.footprint().weight_bytes / 1e6:.3g} MB"
+
+
+def four_byte_name(plain, binarized):
+    """With the ratio of the instructions that sum the rows: an addition a vector, against a carry-save adder."""
+    adder = {"avx512": 2, "neon": 3}.get(isa.current(), 5)
+    limit = 4 * plain.footprint().word_operations / (adder * 8 * binarized.footprint().word_operations)
+    return f"4-byte kernel, {megabytes(plain)}, instruction limit {format_ratio(limit)}"
 
 
 def one_hot(states, n_states, phase):
@@ -81,7 +89,7 @@ def test_predict(race, report, kind, length, n_states, n_outputs, q):
     work = f"predict, {kind}, N={length}, Q={n_states}, {n_outputs} x {q}"
     four_bytes = (lambda: plain.predict(queries, threads=1), len(queries))
     ours = (lambda: binarized.predict(queries, threads=1), len(queries))
-    race(work, ours, {f"4-byte kernel, {megabytes(plain)}": four_bytes}, 5)
+    race(work, ours, {four_byte_name(plain, binarized): four_bytes}, 7)
     compare(report, "the same, 4-byte kernel", four_bytes, numpy_passes(plain, queries))
 
 
@@ -132,7 +140,7 @@ def test_recall(race, report, kind, length, n_states, count):
     binarized, plain = (VectorNetwork(n_states, kind=kind, binarized=flag).fit(X) for flag in (True, False))
     four_bytes = (lambda: plain.recall(cues, threads=1), len(cues))
     ours = (lambda: binarized.recall(cues, threads=1), len(cues))
-    race(f"recall, {kind}, N={length}, Q={n_states}", ours, {f"4-byte kernel, {megabytes(plain)}": four_bytes}, 5)
+    race(f"recall, {kind}, N={length}, Q={n_states}", ours, {four_byte_name(plain, binarized): four_bytes}, 7)
     weights = plain.weights().astype(np.float32)
     peer = {"BLAS, batched": (lambda: numpy_recall(weights, cues, kind == "phase"), len(cues))}
     compare(report, "the same, 4-byte kernel", four_bytes, peer)
@@ -201,7 +209,8 @@ def numpy_perceptron_fit(X, n_states, design):
 
 
 @pytest.mark.parametrize(
-    ("count", "length", "n_states", "kind"), [(150, 45, 11, "phaseless"), (300_000, 50, 200, "phaseless"), (20_000, 300, 21, "potts")]
+    ("count", "length", "n_states", "kind"),
+    [(150, 45, 11, "phaseless"), (300_000, 50, 200, "phaseless"), (20_000, 300, 21, "potts")],
 )
 def test_perceptron_fit(race, count, length, n_states, kind):
     X, model = random_states(count, length, n_states), VectorPerceptron(n_states, kind=kind)
@@ -228,6 +237,18 @@ def test_committee(race):
     passes = numpy_passes(committee.members_[0], queries)
     peers = {f"{name}, no confidence": (call, count / 8) for name, (call, count) in passes.items()}
     race("committee of 8, 20,000 x 150, Q=21", (lambda: committee.predict(queries, threads=1), len(queries)), peers)
+
+
+@pytest.mark.parametrize("smooth", ["weights", "query"])
+def test_proximity(race, smooth):
+    X = random_states(400, 996, 2)
+    mapping = BinaryMapping(6, VectorPerceptron(64, smooth=smooth), proximity=0.25).fit(X)
+    plain = BinaryMapping(6, VectorPerceptron(64, binarized=False), proximity=0.25).fit(X)
+    queries = damage(np.tile(X, (25, 1)), 2, 0.25, seed=1)
+    passes = numpy_passes(plain.model_, plain.transform(queries))
+    peers = {f"{name}, smoothed floats": way for name, way in passes.items()}
+    work = f"predict 996 bits, r=6, smoothed {smooth}"
+    race(work, (lambda: mapping.predict(queries, threads=1), len(queries)), peers)
 
 
 def test_mapping(race):
@@ -316,6 +337,42 @@ def test_one_hopfield_cue_a_call(race, rule, length):
     ours = one_at_a_time(lambda cue: network.recall(cue, synchronous=True), cues[:50])
     peer = one_at_a_time(lambda cue: blas_recall(cue[None], lambda states: states @ weights), cues[:50])
     race(f"one cue, Hopfield, sync, {rule}, N={length:,}", ours, {"float32 BLAS, states only": peer})
+
+
+@pytest.mark.parametrize(("count", "length", "n_states"), [(3000, 100, 32), (700, 60, 18), (20_000, 300, 22)])
+def test_sizing(report, count, length, n_states):
+    """The time to size a perceptron for 1% error, and the error that it then makes, in each of the six forms."""
+    X, rows, errors = random_states(count, length, n_states), np.arange(20_000) % count, []
+    queries = {kind: damage(X[rows], n_states, 0.3, phase=kind == "phase", seed=1) for kind in KINDS}
+    for kind, binarized in [(kind, False) for kind in (*KINDS, "linear", "potts")] + [(kind, True) for kind in KINDS]:
+        model = VectorPerceptron(n_states, kind=kind, binarized=binarized).fit(X)
+        errors.append(f"{1 - model.score(queries.get(kind, queries['phaseless']), rows):.2%}")
+    seconds = best_seconds(lambda: theory.size_perceptron.__wrapped__(count, length, n_states))
+    report(f"sizing for {count:,} x {length}, Q={n_states}, errors {' '.join(errors)}", format_seconds(seconds))
+
+
+def test_refusal(report):
+    X = random_states(10, 100_000, 256)
+
+    def refuse():
+        with pytest.raises(ValueError, match=r"needs 81\.9 TB"):
+            VectorNetwork(256).fit(X)
+
+    report("refusing a network of 81.9 TB", format_seconds(best_seconds(refuse)))
+
+
+def test_threads(report):
+    X = random_states(20_000, 300, 21)
+    cues, spins = damage(X, 21, 0.3, seed=1), hopfield_case(4096)
+    for model, stored, queries in [
+        (VectorPerceptron(21), X, cues),
+        (Committee(21), X, cues),
+        (VectorNetwork(21), X[:300], np.tile(cues[:300], (10, 1))),
+        (Hopfield(), *spins),
+    ]:
+        predict = partial(model.fit(stored).predict, queries)
+        one, two = ((partial(predict, threads=threads), len(queries)) for threads in (1, 2))
+        compare(report, f"{type(model).__name__}.predict, two threads", two, {"one thread": one})
 
 
 @pytest.mark.parametrize("q", [None, 256, 4096])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.states import read_matrix, refuse_first
+from bitvec.engine import isa
 from bitvec.engine.synapses import LINE_WORDS, row_words
 
 
@@ -23,11 +24,10 @@ class Bits(NamedTuple):
         if values.dtype.kind == "b" or (values.dtype == np.uint8 and values.max(initial=0) <= 1):
             ones = values.view(np.bool_)
             return cls(ones, unknown, None if ones.all() else 0)
-        ones = values == 1
-        if not ones.size or ones.flat[first := ones.argmin()]:
-            return cls(ones, unknown, None)
-        low = -1 if values.flat[first] == -1 else 0
-        if np.count_nonzero(ones) + np.count_nonzero(values == low) < values.size:
+        ones = np.empty(values.shape, np.bool_)
+        binary, low = isa.networks.mark_ones(values, ones)
+        if not binary:
+            low = -1 if values.flat[ones.argmin()] == -1 else 0
             rule = "binary patterns hold 0 and 1, or -1 and 1 (mask a cell that is unknown)"
             refuse_first(name, values, ~ones & (values != low), rule)
         return cls(ones, unknown, low)

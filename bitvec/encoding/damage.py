@@ -68,7 +68,8 @@ def _other_states(
         # Row s of the running sum spans (s, s + 1], so one search serves every state.
         running = confusion_matrix(checked_proximity(proximity, n_states), 1.0).cumsum()
         found = np.searchsorted(running, states + rng.random(len(states)), side="right")
-        return np.clip(found - states * n_states, 0, n_states - 1)
+        near: NDArray[Any] = np.clip(found - states * n_states, 0, n_states - 1)
+        return near
     if phase and n_states > 2:
         states, nearest = states & ~1, 2
     else:

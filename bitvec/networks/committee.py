@@ -336,4 +336,5 @@ def _narrowed(queries: States, n_states: int) -> tuple[States, NDArray[np.bool_]
     foreign = queries.check().values >= n_states
     if queries.unknown is not None:
         foreign &= ~queries.unknown
-    return queries._replace(values=np.where(foreign, 0, queries.values), n_states=n_states), foreign.any(axis=1)
+    unfit = np.asarray(foreign.any(axis=1))
+    return queries._replace(values=np.where(foreign, 0, queries.values), n_states=n_states), unfit

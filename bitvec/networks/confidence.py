@@ -50,15 +50,17 @@ class Judge:
 
     def published(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
         """(31): the mean winning field for an input, centred for the Potts and linear kinds."""
-        design, total = self.design, fields.sum(axis=1, dtype=np.float64)
+        design = self.design
+        total: Floats = fields.sum(axis=1, dtype=np.float64)
         if design.centred and self.weights.smoothing is None:
             total -= known * self.loads[self._load_index(keys)].sum(axis=1) / design.n_states
         return total / (design.n_outputs * design.n_inputs)
 
     def surprise(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
         """The sum over the outputs of -ln of the chance that an unrelated input does as well there."""
+        totals = np.empty(len(keys))
         if isinstance(known, int) and self.weights.smoothing is None:
-            totals, by_output = np.empty(len(keys)), self.load_index.reshape(self.design.n_outputs, -1)
+            by_output = self.load_index.reshape(self.design.n_outputs, -1)
             look_up = partial(isa.networks.sum_surprises, keys, fields, self.design.phase, by_output)
             if look_up(self.table, totals):
                 return totals
@@ -67,7 +69,8 @@ class Judge:
                 self.table = table = self._surprises(np.arange(len(self.loads))[:, None], np.arange(n_fields), known)
                 if look_up(table, totals):
                     return totals
-        return self._surprises(self._load_index(keys), fields, np.reshape(known, (-1, 1))).sum(axis=1)
+        each = self._surprises(self._load_index(keys), fields, np.reshape(known, (-1, 1)))
+        return each.sum(axis=1, out=totals)
 
     def _surprises(self, index: NDArray[np.intp], fields: NDArray[Any], known: Any) -> Floats:
         if self.weights.smoothing is None:

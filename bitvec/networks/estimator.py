@@ -114,4 +114,4 @@ def stored_array(name: str, array: Any, dtype: DTypeLike, shape: tuple[int, ...]
     """An array of a saved state, checked before a kernel relies on it."""
     if not isinstance(array, np.ndarray) or array.dtype != dtype or array.shape != shape:
         raise ValueError(f"its {name} should be {np.dtype(dtype)} of shape {shape}")
-    return np.require(array, requirements="CA")
+    return np.require(array, requirements=["C", "A"])

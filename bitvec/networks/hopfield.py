@@ -1,6 +1,7 @@
 """The Hopfield network."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,12 @@ from bitvec.theory.laws import Floats
 from bitvec.theory.predictor import one_of
 
 CONVERGED, OSCILLATING = 1, 2  # How the kernel says that a cue ended.
+
+
+@lru_cache(maxsize=4)
+def _order(n_neurons: int, seed: int | None) -> NDArray[np.int64]:
+    """Kept, since drawing an order takes longer than recalling one cue."""
+    return np.arange(n_neurons) if seed is None else np.random.default_rng(seed).permutation(n_neurons)
 
 
 class Hopfield(Estimator):
@@ -91,11 +98,8 @@ class Hopfield(Estimator):
         or if `synchronous` all at once. Masked or NaN neurons start from the field of the known ones.
         """
         max_sweeps = whole_number("max_sweeps", max_sweeps, 1, MOST_SWEEPS)
-        cues, order = self._read("Y", Y), None
-        if not synchronous:
-            order = np.arange(self.n_features_in_)
-            if seed is not None:
-                np.random.default_rng(whole_number("seed", seed)).shuffle(order)
+        cues, seed = self._read("Y", Y), None if seed is None else whole_number("seed", seed)
+        order = None if synchronous else _order(self.n_features_in_, seed)
         ones = cues.ones
         if cues.unknown is not None:
             ones = np.where(cues.unknown, self._fields(cues) >= self.thresholds_, ones)

@@ -80,7 +80,8 @@ class Hebb(Rule):
 
     def dense(self) -> Floats:
         spins = self.spins(np.float64)
-        return spins.T @ spins / self.n_neurons
+        weights: Floats = spins.T @ spins / self.n_neurons
+        return weights
 
 
 class Clipped(Rule):
@@ -128,7 +129,8 @@ class Projection(Rule):
         return isa.networks.ProjectionWeights(self.patterns, self.columns, self.duals, self.diagonal, self.thresholds)
 
     def dense(self) -> Floats:
-        return self.duals.astype(np.float64) @ self.columns.T
+        weights: Floats = self.duals.astype(np.float64) @ self.columns.T
+        return weights
 
 
 RULES: dict[str, Callable[[Packed, int, Floats, Progress | None], Rule]] = {

@@ -122,14 +122,17 @@ class VectorNetwork(Estimator):
         return Recall(states.astype(state_dtype(cues.n_states)), energy, sweeps, converged, oscillating)
 
     def _energy(self, states: NDArray[np.int32], alignments: NDArray[np.int64]) -> NDArray[np.float64]:
-        energy, n, q = -0.5 * alignments, self.n_features_in_, self.design_.n_states
+        energy: NDArray[Any] = -0.5 * alignments
+        n, q = self.n_features_in_, self.design_.n_states
         if not self.design_.centred:
             return energy
         energy += (n - 1) / q * self._weights.loads[states + q * np.arange(n)].sum(axis=1)
         if self.design_.kind == "linear":
             return energy
         # Two Potts vectors have the product Q^2 - Q if equal, and otherwise -Q.
-        return q**4 * energy - q**2 * self.n_patterns_ * n * (n - 1) / 2
+        energy *= q**4
+        energy -= q**2 * self.n_patterns_ * n * (n - 1) / 2
+        return energy
 
     def fields(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> NDArray[Any]:
         """[row, neuron, state or axis]: (11) or (22); with the linear term, Q times the centred sums."""

@@ -50,6 +50,8 @@ class VectorPerceptron(Estimator):
         measured_error_: the error on damaged copies of a sample of the patterns last given.
     """
 
+    labels_: Labels
+
     def __init__(
         self,
         n_states: int,
@@ -197,7 +199,7 @@ class VectorPerceptron(Estimator):
         self._adopt(Weights.empty(design, growing=growing, smoothing=smoothing))
         self.n_patterns_, self.capacity_ = 0, n_keys if limit is None else limit
         self.keys_: NDArray[np.int32] | None = np.empty((0, design.n_outputs), np.int32) if own_keys else None
-        self.labels_: Labels = None
+        self.labels_ = None
         self.measured_error_ = math.nan
 
     def _adopt(self, weights: Weights) -> None:

@@ -45,10 +45,11 @@ class Smoothing(NamedTuple):
     def largest(self) -> int:
         return int(np.abs(self.matrix).max())
 
-    def applied(self, counts: NDArray[np.int32]) -> NDArray[Any]:
+    def applied(self, counts: NDArray[Any]) -> NDArray[Any]:
         """(40) on [input, state, column]. Floats reach BLAS, and are exact at these sizes."""
         exact = np.float32 if int(counts.sum(axis=1).max()) * self.largest < 2**24 else np.float64
-        return np.matmul(self.matrix.T.astype(exact), counts.astype(exact))
+        sums: NDArray[Any] = self.matrix.T.astype(exact) @ counts.astype(exact)
+        return sums
 
     def neighbours(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
         """For each query state, the stored states in order of weight and where each weight begins; the weights."""

@@ -1,7 +1,7 @@
 """The weights of a perceptron or a vector network: how they are held, taught and accounted for."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,8 @@ from bitvec.theory.design import Design
 LARGEST_FIELD = 2**31 - 1
 # Counts that are only a step towards the weights are made this much at a time.
 COUNT_BLOCK_BYTES = 1 << 23
+# The largest 4-byte copy of binarized weights that a call may make for its own use.
+MOST_EXPANDED_BYTES = 1 << 25
 
 
 def table_shape(design: Design) -> tuple[int, int, int]:
@@ -187,8 +189,20 @@ class Weights:
         progress: Progress | None,
     ) -> None:
         """One pass over the queries, which fills the arrays that are not None."""
-        arguments = *self.compiled(), queries.batch(), keys, winning_fields, all_fields
-        queries.run(partial(isa.networks.answer, *arguments), self.query_bytes, threads, progress)
+        weights = self._for_batch(len(queries.values))
+        arguments = *weights.compiled(), queries.batch(), keys, winning_fields, all_fields
+        queries.run(partial(isa.networks.answer, *arguments), weights.query_bytes, threads, progress)
+
+    def _for_batch(self, count: int) -> "Weights":
+        """Smoothing a query costs Q rows an input. A long batch gets the same fields from weights smoothed once."""
+        design, smoothing = self.design, self.smoothing
+        if smoothing is None or not smoothing.on_query or count < 4 * design.n_states:
+            return self
+        plain = replace(design, binarized=False)
+        if table_bytes(plain) > MOST_EXPANDED_BYTES:
+            return self
+        table = smoothing.applied(self.dense().reshape(counts_shape(design))).astype(np.int32)
+        return Weights(plain, table, None, self.loads, None, False)
 
     def fields(self, queries: States, threads: int | None, progress: Progress | None) -> NDArray[Any]:
         design, count = self.design, len(queries.values)

@@ -12,7 +12,7 @@ from bitvec.reproduce.result import Claim, Result, Row, Settings, cell, column
 from bitvec.reproduce.simulation import mean_error, measured_capacity, random_patterns
 from bitvec.theory.predictor import largest_passing
 
-N_BITS, FLIPS = 1000, 0.3
+N_BITS, FLIPS, FRAGMENT_BITS = 1000, 0.3, range(1, 9)
 FORMS: dict[str, dict[str, Any]] = {
     "plain": {"binarized": False},
     "proximity": {"binarized": False},
@@ -70,7 +70,7 @@ def mapped_capacities(rng: np.random.Generator, r: int, forms: list[str], n_quer
 
 def figure12(settings: Settings) -> Result:
     rng = settings.rng()
-    rows = [mapped_capacities(rng, r, list(FORMS), 2 * settings.n_queries) for r in range(1, 9)]
+    rows = [mapped_capacities(rng, r, list(FORMS), 2 * settings.n_queries) for r in FRAGMENT_BITS]
 
     def draw(figure: Any) -> None:
         axes, lengths = figure.subplots(), column(rows, "r")
@@ -93,8 +93,8 @@ def figure12(settings: Settings) -> Result:
 
     return Result(
         "Figure 12: the mapping, with and without the proximity measure",
-        "Patterns of 1,000 bits, each flipped with chance 0.3. The proximity measure gains nearly the order of magnitude "
-        "that the source reports. The plain mapping peaks near r=6, against (38).",
+        "Patterns of 1,000 bits, each flipped with chance 0.3. The proximity measure gains nearly the order of "
+        "magnitude that the source reports. The plain mapping peaks near r=6, against (38).",
         rows,
         [
             Claim("capacity, r=1", 30, cell(rows, "plain_predicted", r=1), cell(rows, "plain", r=1)),
@@ -138,7 +138,7 @@ def decorrelation(settings: Settings) -> Result:
         right.axhline(hopfield_error, color="C3", linestyle="--", label="Hopfield, on the bits")
         right.set(xlabel="bits in a fragment, r", ylabel="wrong bits after recall")
         left.legend()
-        right.legend()
+        right.legend(loc="lower left", bbox_to_anchor=(0, 1))
 
     def correlation(r: int) -> list[float]:
         return [cell(rows, f"correlation_{source}", r=r) for source in ("predicted", "measured")]

@@ -19,6 +19,7 @@ FORMS = {
     "binarized phase": ("phase", True),
     "binarized phaseless": ("phaseless", True),
 }
+ALPHABETS, MEMBERS = (8, 16, 32), (1, 2, 4, 8, 16)  # Of Figure 10.
 SOURCES = ("published", "predicted", "measured")
 
 
@@ -102,8 +103,8 @@ def saving(settings: Settings) -> Result:
     at = partial(cell, rows, inputs=400)
     return Result(
         "The perceptron's saving over a full network",
-        "Both are binarized, and hold 200 patterns of which 20% is replaced. The saving is N/n, where the source says N. "
-        "A row of 32 bits is padded to a word, which halves the real saving in bytes here.",
+        "Both are binarized, and hold 200 patterns of which 20% is replaced. The saving is N/n, where the source "
+        "says N. A row of 32 bits is padded to a word, which halves the real saving in bytes here.",
         rows,
         [
             Claim("operations, N=400", 400, at("n_over_outputs"), at("operations_ratio")),
@@ -129,12 +130,12 @@ def committee_capacities(rng: np.random.Generator, n_states: int, n_members: int
 
 
 def figure10(settings: Settings) -> Result:
-    rng, alphabets = settings.rng(), (8, 16, 32)
-    rows = [committee_capacities(rng, q, k, 2 * settings.n_queries) for q in alphabets for k in (1, 2, 4, 8, 16)]
+    rng = settings.rng()
+    rows = [committee_capacities(rng, q, k, 2 * settings.n_queries) for q in ALPHABETS for k in MEMBERS]
 
     def draw(figure: Any) -> None:
         axes = figure.subplots()
-        for number, q in enumerate(alphabets):
+        for number, q in enumerate(ALPHABETS):
             members = column(rows, "members", states=q)
             axes.plot(members, column(rows, "predicted", states=q), f"C{number}", label=f"Q = q = {q}")
             axes.plot(members, column(rows, "published", states=q), f"C{number}--")
@@ -144,8 +145,8 @@ def figure10(settings: Settings) -> Result:
 
     return Result(
         "Figure 10: capacity of a committee",
-        "Potts members with N=100 and n=2, the confidence of (31), and 60% of each query replaced. Capacity grows almost "
-        "in proportion to K. (34) is mostly pessimistic, because the confidence pools the outputs.",
+        "Potts members with N=100 and n=2, the confidence of (31), and 60% of each query replaced. Capacity grows "
+        "almost in proportion to K. (34) is mostly pessimistic, because the confidence pools the outputs.",
         rows,
         [Claim(f"Q=16, K={k}", *(cell(rows, source, states=16, members=k) for source in SOURCES)) for k in (1, 4, 16)],
         draw,

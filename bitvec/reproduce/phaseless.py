@@ -10,6 +10,9 @@ from bitvec.reproduce.result import Claim, Result, Row, Settings, cell, column
 from bitvec.reproduce.simulation import measured_capacity, one_step_error
 from bitvec.theory.predictor import largest_passing
 
+# The grid of Figures 6 and 7.
+ALPHABETS, SIZES = (8, 16, 32, 64), (16, 32, 64, 100, 300, 1000, 3000)
+
 
 def tie_capacity(n_neurons: int, n_states: int) -> int:
     """The root of PN = 1/M."""
@@ -96,9 +99,9 @@ def _capacity_ratios(
     settings: Settings, kind: str, formula: Callable[[int, int, float], float]
 ) -> tuple[list[Row], Callable[[Any], None]]:
     """The binarized network's capacity over that of a 4-byte kind, at 1% strict one-step error, and its plot."""
-    rng, alphabets, rows = settings.rng(), (8, 16, 32, 64), []
-    for n_states in alphabets:
-        for size in (16, 32, 64, 100, 300, 1000, 3000):
+    rng, rows = settings.rng(), []
+    for n_states in ALPHABETS:
+        for size in SIZES:
             networks = VectorNetwork(n_states), VectorNetwork(n_states, kind=kind, binarized=False)
             predicted = [
                 theory.predicted_network_capacity(size, n_states, kind=network.kind, binarized=network.binarized)
@@ -120,13 +123,17 @@ def _capacity_ratios(
 
     def draw(figure: Any) -> None:
         axes = figure.subplots()
-        for number, q in enumerate(alphabets):
+        for number, q in enumerate(ALPHABETS):
             sizes = column(rows, "neurons", states=q)
             axes.plot(sizes, column(rows, "predicted", states=q), f"C{number}", label=f"Q = {q}")
             axes.plot(sizes, column(rows, "published", states=q), f"C{number}--")
             axes.plot(sizes, column(rows, "measured", states=q), f"C{number}o")
         axes.axhline(1, color="grey", linewidth=0.8)
-        axes.set(xscale="log", xlabel="neurons, N", ylabel=f"capacity, binarized over {kind}")
+        axes.set(
+            xscale="log",
+            xlabel="neurons, N",
+            ylabel=f"capacity, binarized over {'Potts' if kind == 'potts' else 'plain'}",
+        )
         axes.legend(title="dashed: published\nsolid: predicted\npoints: measured")
 
     return rows, draw
@@ -141,7 +148,8 @@ def figure6(settings: Settings) -> Result:
     rows, draw = _capacity_ratios(settings, "phaseless", theory.phaseless_capacity)
     return Result(
         "Figure 6: what binarizing gains a phaseless network",
-        "The source gives a gain of 2 to 30 times, and it holds: binarizing removes the bias towards crowded states.",
+        "Binarizing removes the bias towards crowded states, so it always gains. The source gives 2 to 30 times; "
+        "over these sizes it is 2 to 19.",
         rows,
         [_ratio_claim(rows, 100, 16), _ratio_claim(rows, 3000, 8)],
         draw,

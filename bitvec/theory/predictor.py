@@ -70,7 +70,7 @@ def predicted_error(
     error = _any_of(wrong, design.n_outputs)
     if design.n_members > 1:
         error = error + _outvoted(surprises, design)
-    return float(min(1.0, weights @ error))
+    return min(1.0, float(weights @ error))
 
 
 def predicted_network_error(
@@ -195,4 +195,5 @@ def _outvoted(surprises: Floats, design: Design) -> Floats:
     length = SURPRISE_STEPS * design.n_outputs
     totals = np.fft.irfft(np.fft.rfft(surprises, length) ** design.n_outputs, length).clip(0)
     chance = np.exp(-fisher_confidence(SURPRISE_STEP * np.arange(length), design.n_outputs))
-    return totals @ _any_of(chance, design.n_members - 1)
+    outvoted: Floats = totals @ _any_of(chance, design.n_members - 1)
+    return outvoted

@@ -21,8 +21,9 @@ def bit_flip_proximity(r: int, flip_probability: float) -> Floats:
     p = fraction("flip_probability", flip_probability)
     states = np.arange(1 << whole_number("r, for a proximity measure,", r, 1, MOST_PROXIMITY_BITS), dtype=np.uint16)
     flips = np.arange(r + 1)
-    by_distance: Floats = p**flips * (1 - p) ** (r - flips)
-    return by_distance[np.bitwise_count(states[:, None] ^ states)]
+    by_distance = p**flips * (1 - p) ** (r - flips)
+    matrix: Floats = by_distance[np.bitwise_count(states[:, None] ^ states)]
+    return matrix
 
 
 def checked_proximity(proximity: ArrayLike, n_states: int) -> Floats:

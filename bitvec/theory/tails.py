@@ -14,7 +14,8 @@ def log_normal_tail(z: Floats) -> Floats:
     size = np.abs(z)
     ratio = 0.661 * size + 0.339 * np.sqrt(size**2 + 5.51)
     beyond = -(size**2) / 2 - np.log(math.sqrt(2 * math.pi) * ratio)
-    return np.where(z >= 0, beyond, np.log1p(-np.exp(beyond)))
+    tail: Floats = np.where(z >= 0, beyond, np.log1p(-np.exp(beyond)))
+    return tail
 
 
 def log_tail(count: Any, up: Any, down: Any, value: Any) -> Floats:

@@ -6,7 +6,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memcpy, memset
 
@@ -27,10 +27,12 @@ cnp.import_array()
 include "bitvec_ext/counting.pxi"
 include "bitvec_ext/networks/scratch.pxi"
 include "bitvec_ext/networks/batch.pxi"
+include "bitvec_ext/networks/spellings.pxi"
 include "bitvec_ext/networks/tallies.pxi"
 include "bitvec_ext/networks/sums.pxi"
 include "bitvec_ext/networks/choices.pxi"
 include "bitvec_ext/networks/table.pxi"
+include "bitvec_ext/networks/stack.pxi"
 include "bitvec_ext/networks/learn.pxi"
 include "bitvec_ext/networks/perceptron.pxi"
 include "bitvec_ext/networks/recall.pxi"

@@ -51,38 +51,49 @@ def answer(
     cdef int32_t* states = <int32_t*>scratch.take(table.n_inputs, 4)
     cdef void* sums = scratch.take(4 * table.n_fields if smooth or want_all else table.sums_bytes(table.n_columns), 1)
     cdef int32_t* fields = <int32_t*>sums
-    cdef Py_ssize_t query, i, known = 0
+    cdef Py_ssize_t query, i, column, first = 0, slot, known = 0
+    cdef Py_ssize_t stacked = 1 if smooth or want_all or stop - start == 1 else queries_a_vector(table)
+    cdef Stack stack = Stack(table) if stacked > 1 else None
     cdef bint abreast = table.last_columns != 0 and not (smooth or want_winning)
     cdef Leaders leaders
     cdef Choice best
+    memset(&leaders, 0, sizeof(leaders))
     with nogil:
         for query in range(start, stop):
-            queries.read(query, 0, table.n_inputs, states)
-            if smooth:
-                neighbours.sum_fields(table, fields, &terms, states)
-            elif want_all:
-                table.sum_fields(fields, &terms, states)
+            if stacked > 1:
+                slot = (query - start) & (stacked - 1)
+                first = slot * 8 * table.row_bytes
+                if slot == 0:
+                    stack.tally(sums, queries, query, min(stacked, stop - query))
             else:
-                table.gather(&terms, states)
-                table.sum_afresh(sums, &terms, 0, table.n_columns)
+                queries.read(query, 0, table.n_inputs, states)
+                if smooth:
+                    neighbours.sum_fields(table, fields, &terms, states)
+                elif want_all:
+                    table.sum_fields(fields, &terms, states)
+                else:
+                    table.gather(&terms, states)
+                    table.sum_afresh(sums, &terms, 0, table.n_columns)
             if want_all:
                 memcpy(&all_fields[query, 0], fields, 4 * table.n_columns)
                 continue
             if abreast:
                 for i in range(table.n_outputs):
-                    if i * table.width % VEC_COLUMNS == 0:
-                        table.lead(&leaders, sums, i * table.width, table.phase)
-                    keys[query, i] = choose_leader(&leaders, i * table.width, UNKNOWN, table.phase)
+                    column = first + i * table.width
+                    if <size_t>column % VEC_COLUMNS == 0:
+                        table.lead(&leaders, sums, column, table.phase)
+                    keys[query, i] = choose_leader(&leaders, column, UNKNOWN, table.phase)
                 continue
             if table.loads != NULL:
                 known = count_known(states, table.n_inputs)
             for i in range(table.n_outputs):
+                column = first + i * table.width
                 if smooth or not table.bits:
-                    best = table.choose_in_fields(fields + i * table.width, i, UNKNOWN, known)
+                    best = table.choose_in_fields(fields + column, i, UNKNOWN, known)
                 elif table.phase:
-                    best = choose_in_tally(<vec*>sums, table.n_planes, i * table.width, table.width, UNKNOWN, True)
+                    best = choose_in_tally(<vec*>sums, table.n_planes, column, table.width, UNKNOWN, True)
                 else:
-                    best = choose_in_tally(<vec*>sums, table.n_planes, i * table.width, table.width, UNKNOWN, False)
+                    best = choose_in_tally(<vec*>sums, table.n_planes, column, table.width, UNKNOWN, False)
                 keys[query, i] = best.state
                 if want_winning:
                     winning_fields[query, i] = best.strength

@@ -108,6 +108,7 @@ cdef class Relaxation:
         cdef Leaders leaders
         cdef bint moved = False
         cdef int32_t best
+        memset(&leaders, 0, sizeof(leaders))
         for i in range(block.first_neuron, block.stop_neuron):
             if moved or column % VEC_COLUMNS == 0:
                 self.table.lead(&leaders, block.sums, column, phase)

@@ -71,6 +71,20 @@ def test_states_come_back_spelt_as_the_cues_were():
     assert np.array_equal(network.overlap(cues), cues.astype(int) @ X.T / 100)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "u1", ">i2", "u2", "i4", ">u4", "i8", "u8", "f2", "f4", ">f8", "g"])
+def test_bits_are_read_from_every_type_of_number(each_isa, dtype):
+    X, unsigned = spins(3, 131), "u" in dtype
+    given = (X > 0 if unsigned else X).astype(dtype, order="F")
+    assert np.array_equal(Hopfield().fit(given).predict(given[::-1]), given[::-1])
+    for stray in (2, np.iinfo(dtype).max if unsigned else 0, *[0.5, np.inf] * (given.dtype.kind == "f")):
+        given[2, 130] = stray
+        with pytest.raises(ValueError, match=r"X\[2, 130\] is"):
+            Hopfield().fit(given)
+    if unsigned:
+        with pytest.raises(ValueError, match=r"X\[0, 1\] is"):
+            Hopfield().fit(np.array([1, np.iinfo(dtype).max], dtype))
+
+
 @pytest.mark.parametrize("rule", RULES)
 def test_unknown_neurons_add_nothing_and_are_filled_in(rule):
     X = spins(5, 300)

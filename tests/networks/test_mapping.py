@@ -50,6 +50,7 @@ def test_each_form_of_proximity_equals_its_twin(each_isa, form, measure):
     queries = damage(X, 16, 0.5, erased=0.1, seed=1)
     expected = (smoothed[np.arange(300), queries.data] * ~queries.mask[:, :, None, None]).sum(axis=1)
     fields = model.fields(queries)  # On a scale of its own, and rounded.
+    assert np.array_equal(model.fields(np.ma.concatenate([queries] * 2))[50:], fields)  # Long batches go another way.
     assert np.allclose(fields / fields.max(), expected / expected.max(), atol=0.03 if form == "query" else 0.002)
 
 

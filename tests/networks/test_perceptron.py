@@ -31,6 +31,9 @@ def check_against_twin(kind, binarized, length, n_states, n_outputs, n_output_st
     )
     queries[-1] = np.ma.masked
     assert model.predict_keys(queries).tolist() == [twin.keys(query) for query in queries]
+    # Narrow rows are counted for several queries at once, but not for a query that comes alone.
+    batch = rng.integers(n_states, size=(11, length))
+    assert model.predict_keys(batch).tolist() == [model.predict_keys(query)[0].tolist() for query in batch]
     if kind != "potts":
         assert np.array_equal(model.weights(), twin.weights)
         assert np.array_equal(

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from matplotlib.figure import Figure
 
 from bitvec.cli import main
-from bitvec.reproduce import EXPERIMENTS, Settings, run_experiment
+from bitvec.reproduce import EXPERIMENTS, Settings, binary, perceptrons, phaseless, run_experiment
 
 
 def reproduce(*arguments):
@@ -36,7 +36,13 @@ class Rough(Settings):
 
 
 @pytest.mark.parametrize("name", sorted(set(EXPERIMENTS) - {"mnist", "recall", "saving"}))
-def test_every_experiment_runs_and_draws(name):
+def test_every_experiment_runs_and_draws(name, monkeypatch):
+    # Only the points that a claim names.
+    monkeypatch.setattr(phaseless, "ALPHABETS", (8, 16))
+    monkeypatch.setattr(phaseless, "SIZES", (32, 100) if name == "figure7" else (100, 3000))
+    monkeypatch.setattr(perceptrons, "ALPHABETS", (16,))
+    monkeypatch.setattr(perceptrons, "MEMBERS", (1, 4, 16))
+    monkeypatch.setattr(binary, "FRAGMENT_BITS", (1, 6, 7))
     result, figure = run_experiment(name, Rough(quick=True)), Figure()
     result.draw(figure)
     assert all(axes.has_data() for axes in figure.axes)
