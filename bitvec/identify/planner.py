@@ -85,6 +85,7 @@ def table_costs(sample: Sample, plan: TablePlan, clear: Array, fill: float) -> A
         allowance = n * lacking + np.sqrt(2 * np.log(plan.group_size) * n * lacking * (1 - lacking))
     misses = n * ((1 - noise) * clear.mean(axis=1) + noise * (1 - fill) * (1 - lacking)) - allowance
     variance = n * ((1 - noise) * (clear * (1 - clear)).mean(axis=1) + noise * fill * (1 - fill))
+    variance += distances * np.maximum(0, 1 - distances / n)  # the damage itself varies from query to query
     z = (misses - distances - 0.5) / np.sqrt(variance + 0.25)
     surviving = 1 / (1 + np.exp(np.clip(1.6 * z + 0.07 * z**3, -50, 50)))  # close to the normal tail
     sparse_rows_miss = (clear**2).sum() / (clear.sum() + 1e-9)

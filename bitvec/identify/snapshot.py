@@ -50,7 +50,7 @@ class Snapshot:
         if n <= self.n_brief:
             run_ranges(kernel, n, threads=1, progress=progress, step=max(1, n))
         elif n_threads == 1:
-            run_ranges(kernel, n, threads=1, progress=progress, step=isa.search.QUERIES_A_SCAN)
+            run_ranges(kernel, n, threads=1, progress=progress, step=16 * isa.search.QUERIES_A_SCAN)
         else:
             # A few queries go first, to learn whether the rest are worth threads.
             first = 1 if n < 8 * FIRST_QUERIES else FIRST_QUERIES

@@ -1,5 +1,9 @@
 # Real distances: a strip of patterns at a time, dropped as soon as all of them are past the limit.
 
+cdef enum:
+    TINY_PATTERNS = 512
+
+
 cdef void report(
     const Segment* segment, const Probe* probe, Collector* collector, Py_ssize_t first, uint32_t lanes,
     const uint64_t* distances,
@@ -112,15 +116,24 @@ cdef inline Py_ssize_t word_cost(const Store* store) noexcept nogil:
     return (store.depth + store.incomplete) * (2 if ADDER_COST > 2 else 1) + POPCOUNT_COST + 2 * (7 - bit_length(store.span))
 
 
-cdef inline uint32_t near_least(const uint64_t* distances, int n_vecs, Py_ssize_t margin) noexcept nogil:
-    """The lanes that are less than the margin past the nearest."""
+cdef inline bint nearest_decides(const Store* store, const Request* request) noexcept nogil:
+    """Whether every pattern is eligible, so that only those within the margin of the nearest matter."""
+    return request.margin and store.live == NULL and not (store.incomplete or request.mutual)
+
+
+cdef inline uint64_t least_of(const uint64_t* distances, Py_ssize_t n) noexcept nogil:
     cdef uint64_t least = distances[0]
+    cdef Py_ssize_t i
+    for i in range(n):
+        least = min(least, distances[i])
+    return least
+
+
+cdef inline uint32_t lanes_below(const uint64_t* distances, int n_vecs, uint64_t bound) noexcept nogil:
     cdef uint32_t lanes = 0
     cdef int i
-    for i in range(n_vecs * VEC_WORDS):
-        least = min(least, distances[i])
     for i in range(n_vecs):
-        lanes |= vec_signs(vec_load(distances + i * VEC_WORDS) - vec_splat(least + margin)) << (i * VEC_WORDS)
+        lanes |= vec_signs(vec_load(distances + i * VEC_WORDS) - vec_splat(bound)) << (i * VEC_WORDS)
     return lanes
 
 
@@ -136,9 +149,7 @@ cdef inline void measure_strips(
     cdef Py_ssize_t first = start, words_ahead = collector.words_ahead, limit, unchecked, w
     cdef uint32_t lanes
     cdef int v
-    cdef bint all_eligible = (
-        collector.request.margin and store.live == NULL and not (incomplete or collector.request.mutual)
-    )
+    cdef bint all_eligible = nearest_decides(&store, collector.request)
     while first < stop and collector.limit >= 0:
         limit = limit_from(&store, collector, first)
         unchecked = 1 if span < 64 else words_before_a_look(&store, limit)
@@ -164,7 +175,7 @@ cdef inline void measure_strips(
                     w += 1
             first += n_vecs * VEC_WORDS
         if lanes and all_eligible and popcount(lanes) > 2 and first <= store.n_patterns:
-            lanes &= near_least(distances, n_vecs, collector.request.margin)
+            lanes &= lanes_below(distances, n_vecs, least_of(distances, n_vecs * VEC_WORDS) + collector.request.margin)
         if lanes and collector.matrix_row != NULL:
             write_distances(&store, collector.matrix_row, first - n_vecs * VEC_WORDS, n_vecs * VEC_WORDS, distances)
         elif lanes:
@@ -202,6 +213,49 @@ cdef void measure(
         measure_strips(segment, probe, collector, start, rest, STRIP_VECS, depth, False, False, 64)
     if rest < stop:
         measure_vectors(segment, probe, collector, rest, stop)
+
+
+cdef inline void measure_every_vector(
+    const Store* store, const Probe* query, uint64_t* distances, int depth, int span
+) noexcept nogil:
+    cdef Store view = store[0]
+    cdef Probe probe = query[0]
+    cdef const uint64_t* pattern
+    cdef vec total
+    cdef Py_ssize_t v
+    for v in range(padded_slots(store) // VEC_WORDS):
+        pattern, total = pattern_at(&view, v * VEC_WORDS), vec_splat(0)
+        add_word(&total, &pattern, &probe, 0, 1, depth, False, False, span, 0)
+        vec_store(distances + v * VEC_WORDS, total)
+
+
+cdef bint measure_tiny(const Segment* segment, const Probe* probe, Collector* collector) noexcept nogil:
+    """Measure all of a tiny store before any choice: there, mispredicted branches cost more than the distances.
+
+    Returns False, having done nothing, for any other store.
+    """
+    cdef const Store* store = &segment.store
+    cdef uint64_t distances[TINY_PATTERNS + 32]
+    cdef Py_ssize_t n_chunks = (store.n_patterns + 31) // 32, i
+    cdef uint64_t bound
+    cdef uint32_t lanes
+    if store.n_patterns > TINY_PATTERNS or store.n_words > 1 or not nearest_decides(store, collector.request):
+        return False
+    # Bytes take these shapes, which gain by being compiled apart.
+    if store.depth == 1 and store.span == 8:
+        measure_every_vector(store, probe, distances, 1, 8)
+    elif store.depth == 2 and store.span == 16:
+        measure_every_vector(store, probe, distances, 2, 16)
+    else:
+        measure_every_vector(store, probe, distances, store.depth, store.span)
+    for i in range(32):
+        distances[store.n_patterns + i] = 1 << 30
+    bound = least_of(distances, 32 * n_chunks) + collector.request.margin
+    for i in range(n_chunks):
+        lanes = lanes_below(distances + 32 * i, 32 // VEC_WORDS, bound)
+        if lanes:
+            report(segment, probe, collector, 32 * i, lanes, distances + 32 * i)
+    return True
 
 
 cdef inline Py_ssize_t padded_slots(const Store* store) noexcept nogil:

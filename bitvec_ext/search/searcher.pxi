@@ -100,6 +100,8 @@ cdef bint prove(Run* run, Pending* pending) noexcept nogil:
                 if first_turn:
                     begin_ring(segment, probe, &run.rings[s], run.scan_gain)
                 progress[s] = advance_ring(segment, probe, collector, &run.rings[s])
+            elif measure_tiny(segment, probe, collector):
+                progress[s] = PROVEN
             elif s and 16 * segment.store.n_patterns <= run.n_patterns:
                 # The tail may hold the match that the others are looking for.
                 measure(segment, probe, collector, 0, padded_slots(&segment.store))

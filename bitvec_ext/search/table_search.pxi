@@ -62,6 +62,7 @@ cdef void classify_rows(const Segment* segment, const Probe* probe, Tally* tally
     cdef uint32_t places[64]
     cdef uint32_t* numbers
     cdef uint64_t* planes
+    cdef uint64_t nonzero
     cdef uint32_t j
     cdef int p
     memset(densities, 0, 64)
@@ -71,7 +72,16 @@ cdef void classify_rows(const Segment* segment, const Probe* probe, Tally* tally
         for j in range(64):
             numbers[j] = ((<uint32_t>(64 * w) + j) << table.symbol_bits) + symbols[j]
             places[j] = symbols[j] * <uint32_t>n_positions + j
-        if 64 * w + 64 <= n_positions:
+        nonzero = 0
+        for p in range(table.symbol_bits):
+            nonzero |= probe.planes[w * segment.alphabet.n_planes + p]
+        if 64 * w + 64 <= n_positions and popcount(nonzero) < 40:
+            # In sparse data most symbols are zero, whose classes lie side by side.
+            memcpy(densities, table.densities + 64 * w, 64)
+            while nonzero:
+                densities[lowest_bit(nonzero)] = table.densities[64 * w + places[lowest_bit(nonzero)]]
+                nonzero &= nonzero - 1
+        elif 64 * w + 64 <= n_positions:
             read_densities(densities, table.densities + 64 * w, places, 64)
         else:
             read_densities(densities, table.densities + 64 * w, places, n_positions - 64 * w)
@@ -205,7 +215,7 @@ cdef Py_ssize_t find_leaders(Tally* tally) noexcept nogil:
 
 cdef Py_ssize_t visit(
     const Segment* segment, const Probe* probe, Collector* collector, Tally* tally, const vec* chosen,
-    Py_ssize_t at_most,
+    Py_ssize_t at_most, bint screened=False,
 ) noexcept nogil:
     """Measure and close up to `at_most` of the chosen groups. Returns how many."""
     cdef Py_ssize_t size = segment.table.group_size, n_visited = 0, a, w, start, stop
@@ -221,8 +231,11 @@ cdef Py_ssize_t visit(
                 run &= low_bits(lowest_bit(run) + min(64, at_most - n_visited))
                 start = (64 * w + lowest_bit(run)) * size
                 stop = min(start + popcount(run) * size, padded_slots(&segment.store))
-                fetch(&segment.store, start, min(stop, start + size), collector.limit)
-                measure(segment, probe, collector, start, stop)
+                if screened and can_screen(&segment.store, stop - start):
+                    measure_screened(segment, probe, collector, start, stop)
+                else:
+                    fetch(&segment.store, start, min(stop, start + size), collector.limit)
+                    measure(segment, probe, collector, start, stop)
                 groups &= ~run
                 (<uint64_t*>tally.open)[w] &= ~run
                 n_visited += popcount(run)
@@ -255,7 +268,7 @@ cdef Progress advance_tally(
     """Count some more rows, and measure what is then worth measuring."""
     cdef Py_ssize_t visit_lines = LATENCY_LINES + store_lines(&segment.store, segment.table.group_size)
     cdef Py_ssize_t goal = tally.n_counted + max(BATCH, tally.n_counted // 5), provable, most
-    cdef bint limit_is_fixed = not may_tighten(collector), overdue, outstanding
+    cdef bint limit_is_fixed = not may_tighten(collector), overdue, outstanding, near
     provable = collector.limit + 1 - tally.n_empty  # no group is past the limit before this many rows
     if limit_is_fixed:
         goal = max(goal, provable)
@@ -277,7 +290,8 @@ cdef Progress advance_tally(
             most = find_leaders(tally)
             outstanding = count_reaching(tally, most - 1 - most // 6) <= 1
             if overdue or outstanding:
-                visit(segment, probe, collector, tally, tally.leaders, 1)
+                near = outstanding and 5 * (tally.n_empty + tally.n_counted - most) < probe.n_known
+                visit(segment, probe, collector, tally, tally.leaders, 1, near)
                 tally.confident |= outstanding and most > 3
                 tally.lines_since_guess, tally.n_guesses = 0, tally.n_guesses + 1
                 if tally.n_empty + tally.n_counted > collector.limit:

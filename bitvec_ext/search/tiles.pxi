@@ -36,6 +36,7 @@ cdef struct Sharer:
 cdef Tiling plan_tiling(const Segment* segment) noexcept nogil:
     cdef Tiling tiling
     cdef int n_planes = min(2 * DIGIT_BITS, segment.store.n_planes)
+    memset(&tiling, 0, sizeof(Tiling))
     tiling.bitwise = n_planes == 1 and not segment.store.incomplete
     tiling.digit_bits[0] = min(<int>DIGIT_BITS, n_planes)
     tiling.digit_bits[1] = n_planes - tiling.digit_bits[0]
