@@ -25,7 +25,7 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint64) ->
 def parse_bytes(name: str, size: int | str) -> int:
     """Bytes from a number or from text such as "2GB" (powers of 1,000) or "512 KiB" (powers of 1,024)."""
     if not isinstance(size, str):
-        return whole_number(name, size)
+        return whole_number(name, int(size) if isinstance(size, float) and math.isfinite(size) else size)
     match = re.fullmatch(r"\s*(\d+(?:\.\d*)?)\s*(?:([kmgt])(i?))?b?\s*", size.lower())
     if match is None:
         raise ValueError(f"{name} must be bytes or a size such as '2GB', not {size!r}")

@@ -4,6 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from bitvec.engine.threads import Progress, thread_count
 from bitvec.identify import saving
 from bitvec.identify.accounting import account
 from bitvec.identify.arguments import distance_limit, distance_limits, fraction
-from bitvec.identify.building import Builder
+from bitvec.identify.building import Builder, OverBudgetError
 from bitvec.identify.cells import MAX_PATTERNS, MAX_POSITIONS, Array, is_pandas
 from bitvec.identify.clustering import find_clusters, find_pairs
+from bitvec.identify.frames import is_unnamed
 from bitvec.identify.ids import Ids
 from bitvec.identify.results import Identification, Matches, Neighbours, Pairs
 from bitvec.identify.schema import BitSchema, Schema, SequenceSchema, as_bytes, sequence_length
@@ -77,11 +79,11 @@ class Identifier(Model):
         progress: Progress | None = None,
     ) -> "Identifier":
         """An index of (M, bytes) uint8 codes, as numpy.packbits gives them. Distances are in bits."""
-        packed = as_bytes(packed)
-        if packed.ndim != 2:
-            raise ValueError(f"packed bits must have the shape (patterns, bytes), not {packed.shape}")
-        most = 8 * packed.shape[1]
-        n_bits = most if n_bits is None else whole_number(f"n_bits of {packed.shape[1]} bytes", n_bits, most - 7, most)
+        shape = as_bytes(packed).shape
+        if len(shape) != 2:
+            raise ValueError(f"packed bits must have the shape (patterns, bytes), not {shape}")
+        most = 8 * shape[1]
+        n_bits = most if n_bits is None else whole_number(f"n_bits of {shape[1]} bytes", n_bits, most - 7, most)
         self = cls.__new__(cls)
         self._begin(Snapshot(BitSchema(n_bits, bitorder), (), "rows", 0), 0.5, memory, expected_distance)
         self.add(packed, ids, threads=threads, progress=progress)
@@ -246,6 +248,11 @@ class Identifier(Model):
             before = self._snapshot
             parts = before.split(before.rows_with(ids))
             segments = [segment.without(ranks) if len(ranks) else segment for segment, _, ranks in parts]
+            after = before.with_segments(tuple(segments))
+            if before.schema.outgrows(after.n_live):
+                with suppress(OverBudgetError):
+                    self._snapshot = self._compacted(after, threads, None)
+                    return
             self._snapshot = before.with_segments(self._builder(before.schema, threads, None).tidy(segments))
 
     def compact(self, *, threads: int | None = None, progress: Progress | None = None) -> None:
@@ -254,13 +261,15 @@ class Identifier(Model):
         Rows keep their insertion numbers.
         """
         with self._writing:
-            before = self._snapshot
-            batches = [segment.batch(segment.live_ranks()) for segment in before.segments]
-            batch = join_batches(batches) if batches else None
-            schema, cells = before.schema.renewed(batch.cells if batch else before.schema.encode([]))
-            builder = self._builder(schema, threads, progress)
-            segments = (builder.build(batch._replace(cells=cells)),) if batch else ()
-            self._snapshot = Snapshot(schema, segments, before.id_kind, before.next_row)
+            self._snapshot = self._compacted(self._snapshot, threads, progress)
+
+    def _compacted(self, before: Snapshot, threads: int | None, progress: Progress | None) -> Snapshot:
+        batches = [segment.batch(segment.live_ranks()) for segment in before.segments if segment.n_live]
+        batch = join_batches(batches) if batches else None
+        schema, cells = before.schema.renewed(batch.cells if batch else before.schema.encode([]))
+        builder = self._builder(schema, threads, progress)
+        segments = (builder.build(batch._replace(cells=cells)),) if batch else ()
+        return Snapshot(schema, segments, before.id_kind, before.next_row)
 
     def _builder(self, schema: Schema, threads: int | None, progress: Progress | None) -> Builder:
         return Builder(schema, self._memory, self._expected_distance, thread_count(threads), progress)
@@ -346,10 +355,11 @@ class Identifier(Model):
 def new_ids(snapshot: Snapshot, patterns: Any, ids: Any, count: int) -> tuple[Ids | None, str]:
     """The ids of new rows, and the kind of ids that the index then has. Its first rows decide that."""
     decided = snapshot.id_kind if snapshot.next_row else None
-    framed = is_pandas(patterns, "DataFrame") or (is_pandas(patterns, "Series") and snapshot.schema.kind == "sequences")
-    if ids is None and framed and not is_pandas(patterns.index, "RangeIndex"):
-        # A filtered frame keeps an integer index that means nothing to an index of insertion numbers.
-        ids = None if decided == "rows" and patterns.index.dtype.kind in "iu" else patterns.index
+    if isinstance(ids, set | frozenset):
+        raise TypeError("ids must be in the order of the patterns, and a set has none")
+    labelled = is_pandas(patterns, "DataFrame") or (is_pandas(patterns, "Series") and snapshot.schema.kind != "symbols")
+    if ids is None and labelled and holds_ids(patterns.index, decided):
+        ids = patterns.index
     labels = None if ids is None else Ids.of(ids)
     if labels is not None and len(labels) != count:
         raise ValueError(f"there are {len(labels):,} ids for {count:,} patterns")
@@ -363,6 +373,17 @@ def new_ids(snapshot: Snapshot, patterns: Any, ids: Any, count: int) -> tuple[Id
     if decided == "rows":
         raise ValueError("this index was made without ids, so it numbers new patterns itself and takes no ids")
     raise TypeError(f"the ids of this index are {decided}, but these are {kind}")
+
+
+def holds_ids(labels: Any, id_kind: str | None) -> bool:
+    """Whether a frame's index is its user's ids, as opposed to pandas' own count of the rows."""
+    # pandas turns a column of evenly spaced integers into a RangeIndex too, but keeps its name.
+    if labels.name is not None or labels.dtype.kind not in "iu":
+        return True
+    if id_kind == "integers":
+        return not is_unnamed(labels)
+    # A filtered frame keeps an integer index that means nothing to an index of insertion numbers.
+    return id_kind != "rows" and not is_pandas(labels, "RangeIndex")
 
 
 def _unlock_after_fork() -> None:

@@ -22,8 +22,8 @@ class Ids:
 
     @classmethod
     def of(cls, ids: Any) -> "Ids":
-        if isinstance(ids, str | bytes | int | np.integer):
-            ids = [ids]
+        if isinstance(ids, str | bytes) or not np.iterable(ids):
+            ids = [ids.item() if isinstance(ids, np.ndarray) else ids]
         if np.ma.is_masked(ids):
             raise ValueError("some of these ids are masked")
         array = np.asarray(ids) if hasattr(ids, "dtype") else None
@@ -39,6 +39,8 @@ class Ids:
             return cls(*isa.search.pack_texts(items))
         if items and types == {bytes}:
             return cls.of([item.decode() for item in items])
+        if types & {bool, np.bool_}:
+            raise TypeError("ids cannot be booleans: to choose rows by a mask, give index.ids[mask]")
         if not all(issubclass(kind, int | np.integer) for kind in types):
             wanted = str if isinstance(items[0], str) else int | np.integer
             odd = next(item for item in items if not isinstance(item, wanted))
@@ -79,6 +81,14 @@ class Ids:
         if len(ranks) == len(self):
             return self
         return Ids(self.data[ranks]) if self.starts is None else Ids(*isa.search.pack_texts(self.at(ranks).tolist()))
+
+    def distinct(self) -> "Ids":
+        if len(self) < 2:
+            return self
+        if self.starts is None:
+            ordered = np.sort(self.data)
+            return Ids(ordered[np.append(True, ordered[1:] != ordered[:-1])])
+        return Ids.of(list(dict.fromkeys(self.at(np.arange(len(self))).tolist())))
 
     def hashes(self) -> Array:
         """A hash of each id, in the high half of a uint64."""

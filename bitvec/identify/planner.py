@@ -1,7 +1,7 @@
 """Chooses a segment's table or lists from a sample of its patterns and the memory that they may take.
 
-Each candidate gets an expected cost at several amounts of two kinds of damage, in cache lines read by a shared scan. The
-lowest geometric mean wins, which favours plans that keep pruning as the damage grows. Nothing is timed, so the
+Each candidate gets an expected cost at several amounts of two kinds of damage, in cache lines read by a shared scan.
+The lowest geometric mean wins, which favours plans that keep pruning as the damage grows. Nothing is timed, so the
 same patterns always get the same plan.
 """
 

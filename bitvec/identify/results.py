@@ -72,9 +72,7 @@ class Result:
         return len(self.rows)
 
     def __repr__(self) -> str:
-        fields = ", ".join(
-            f"{name}={np.array2string(column[:5], separator=', ')}" for name, column in self._columns().items()
-        )
+        fields = ", ".join(f"{name}={column[:5].tolist()}" for name, column in self._columns().items())
         return f"<{type(self).__name__} of {len(self):,}: {fields}>"
 
     def __reduce__(self) -> tuple[Any, ...]:

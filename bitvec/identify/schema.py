@@ -34,6 +34,10 @@ class Schema(ABC):
         """A schema that knows only the symbols of these cells, and the cells in its terms."""
         return self, cells
 
+    def outgrows(self, n_rows: int) -> bool:
+        """Whether it knows many more symbols than this many rows can hold."""
+        return False
+
     def learning(self) -> AbstractContextManager[None]:
         """A context that forgets what `learn` took in if the patterns are then not stored."""
         return nullcontext()
@@ -95,8 +99,13 @@ def as_bytes(packed: Any) -> Array:
         return np.frombuffer(packed, np.uint8)
     if np.ma.is_masked(packed):
         raise TypeError("packed bits cannot be masked: give Identifier one 0 or 1 a position instead")
-    if isinstance(packed, list | tuple) and packed and isinstance(packed[0], bytes):
-        packed = [np.frombuffer(row, np.uint8) for row in packed]
+    if isinstance(packed, list | tuple) or getattr(packed, "dtype", None) == np.dtype(object):
+        packed = list(packed)
+        if packed and isinstance(packed[0], bytes):
+            for number, row in enumerate(packed):
+                if not isinstance(row, bytes) or len(row) != len(packed[0]):
+                    raise ValueError(f"pattern {number} is {row!r}, but the first is {len(packed[0])} bytes")
+            return np.frombuffer(b"".join(packed), np.uint8).reshape(len(packed), len(packed[0]))
     array = np.asarray(packed)
     if array.size and array.dtype.kind not in "iu":
         raise TypeError(f"packed bits must be bytes, as numpy.packbits gives them, not {array.dtype}")

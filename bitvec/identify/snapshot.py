@@ -73,14 +73,11 @@ class Snapshot:
         if len(values) == 1 and threads in (None, 1) and progress is None:
             searcher.answer(values, flags, limits, min_overlap, 0, 1, out, margin, mutual)
             return
-        self.share_out(
-            lambda start, stop: searcher.answer(values, flags, limits, min_overlap, start, stop, out, margin, mutual)[
-                0
-            ],
-            len(values),
-            threads,
-            progress,
-        )
+
+        def find(start: int, stop: int) -> int:
+            return searcher.answer(values, flags, limits, min_overlap, start, stop, out, margin, mutual)[0]
+
+        self.share_out(find, len(values), threads, progress)
 
     def within(
         self,
@@ -108,7 +105,7 @@ class Snapshot:
         return np.concatenate([np.empty((4, 0), np.int64), *(parts[start] for start in sorted(parts))], axis=1)
 
     def distances(self, cells: Cells, out: Array, threads: int | None, progress: Progress | None) -> None:
-        """Fill out[query, pattern], for a snapshot without removed rows."""
+        """Fill out[query, pattern], with a column for each removed row too."""
         searcher = self.searcher
         self.share_out(lambda start, stop: searcher.distances(*cells, out, start, stop), len(out), threads, progress)
 
@@ -143,7 +140,7 @@ class Snapshot:
 
     def rows_with(self, ids: Any) -> Array:
         """The live rows that have any of these ids, rising. An id that none has is a KeyError."""
-        wanted = Ids.of(ids)
+        wanted = Ids.of(ids).distinct()
         found = np.zeros(len(wanted), bool)
         rows = [np.empty(0, np.int64)]
         for segment in self.segments if (wanted.kind == "strings") == (self.id_kind == "strings") else ():

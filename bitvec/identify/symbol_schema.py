@@ -1,7 +1,6 @@
 """The schema of arrays and DataFrames, whose columns each hold numbers or texts."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,6 +23,7 @@ from bitvec.identify.cells import (
     common_dtype,
     is_pandas,
 )
+from bitvec.identify.frames import checked_names, framed, is_unnamed
 from bitvec.identify.schema import Schema, as_rows
 from bitvec.identify.symbols import HUGE, NEGATIVE, NUMBER, TEXT, Coded, Coder, Symbol, listed_missing
 from bitvec.storage import State
@@ -43,13 +43,14 @@ class SymbolSchema(Schema):
     @classmethod
     def blank(cls, patterns: Any, missing: tuple[Symbol, ...]) -> "SymbolSchema":
         """A schema with the columns of these patterns and no symbols yet."""
-        columns = None
+        patterns, columns = framed(patterns), None
         if is_pandas(patterns, "DataFrame") and not is_unnamed(patterns.columns):
             columns = checked_names(patterns.columns.tolist())
         first = patterns[:1] if isinstance(patterns, list | tuple) and patterns and np.ndim(patterns[0]) else patterns
         shape = np.shape(first)
         if len(shape) != 2:
-            raise ValueError(f"patterns must be strings or have the shape (patterns, positions), not {shape}")
+            given = shape or f"a {type(patterns).__name__}"
+            raise ValueError(f"patterns must be a list of strings or have the shape (patterns, positions), not {given}")
         return cls(shape[1], columns, Coder(missing, {}), np.broadcast_to(np.uint8(0), shape[1]))
 
     @cached_property
@@ -96,6 +97,9 @@ class SymbolSchema(Schema):
         vocabulary = {text: code for code, text in enumerate(compress(self.coder.vocabulary, used))}
         return replace(self, coder=Coder(self.coder.missing, vocabulary)), Cells(values, cells.flags)
 
+    def outgrows(self, n_rows: int) -> bool:
+        return len(self.coder.vocabulary) > 1.5 * n_rows * int(np.count_nonzero(self.traits & TEXT))
+
     @contextmanager
     def learning(self) -> Iterator[None]:
         n_texts = len(self.coder.vocabulary)
@@ -118,23 +122,16 @@ class SymbolSchema(Schema):
         return str(position) if self.columns is None else repr(self.columns[position])
 
     def code(self, patterns: Any, learn: bool) -> Coded:
+        patterns = framed(patterns)
         if is_pandas(patterns, "Series"):
-            by_name = self.columns is not None and not is_unnamed(patterns.index)
-            patterns = patterns.to_frame().T if by_name else patterns.to_numpy(object)
+            patterns = patterns.to_numpy(object) if self.names_for(patterns.index) is None else patterns.to_frame().T
         if is_pandas(patterns, "DataFrame"):
             return self.code_frame(patterns, learn)
         if isinstance(patterns, str | bytes):
             raise TypeError("this index holds rows of symbols, not sequences: give an array or a DataFrame")
-        if isinstance(patterns, list | tuple) and patterns and isinstance(patterns[0], list | tuple | np.ndarray):
-            for number, row in enumerate(patterns):
-                if len(row) != self.n_positions:
-                    raise ValueError(
-                        f"pattern {number} has {len(row):,} positions, but the index has {self.n_positions:,}"
-                    )
-        array = np.asarray(patterns)
-        if isinstance(patterns, list | tuple) and array.dtype.kind not in "biu":
-            # NumPy would round large integers to floats, or turn numbers into text.
-            array = np.array(patterns, object)
+        array = self.array_of_list(patterns) if isinstance(patterns, list | tuple) else np.asarray(patterns)
+        if not array.ndim:
+            raise TypeError(f"patterns must be an array, a list or a DataFrame, not a {type(patterns).__name__}")
         array = as_rows(array, self.n_positions, "positions")
         # Before any pass over them, since an array can be a view of far more than it holds.
         whole_number("the number of patterns", len(array), 0, MAX_PATTERNS)
@@ -142,18 +139,40 @@ class SymbolSchema(Schema):
         unknown = np.ma.getmaskarray(patterns).reshape(array.shape) if np.ma.is_masked(patterns) else None
         return self.coder.code(array, unknown, learn)
 
+    def array_of_list(self, patterns: Sequence[Any]) -> Array:
+        """Integers if all the cells are. Else objects: NumPy would round to floats, or pad everything as text."""
+        rows = patterns if patterns and isinstance(patterns[0], list | tuple | np.ndarray) else [patterns]
+        for number, row in enumerate(rows if patterns else ()):
+            if len(row) != self.n_positions:
+                raise ValueError(f"pattern {number} has {len(row):,} positions, but the index has {self.n_positions:,}")
+        if any(isinstance(row, np.ma.MaskedArray) for row in rows):
+            return np.array([row.tolist() if isinstance(row, np.ndarray) else row for row in rows], object)
+        if all(isinstance(cell, int | np.integer | np.bool_) for cell in rows[0]):
+            array = np.asarray(patterns)
+            if array.dtype.kind in "biu":
+                return array
+        return np.array(patterns, object)
+
+    def names_for(self, labels: Any) -> Sequence[str | int] | None:
+        """The index's column names, to align these labels with; None if they are taken by position."""
+        if self.columns is not None:
+            by_position = is_unnamed(labels) and all(isinstance(name, str) for name in self.columns)
+            return None if by_position else self.columns
+        # Without names, columns are known by their numbers.
+        numbered = labels.dtype.kind in "iu" and labels.isin(range(self.n_positions)).all()
+        return range(self.n_positions) if numbered and not is_unnamed(labels) else None
+
     def code_frame(self, frame: Any, learn: bool) -> Coded:
         names = frame.columns.tolist()
-        if self.columns is None or tuple(names) == self.columns or self.is_positional(frame):
+        wanted = None if tuple(names) == self.columns else self.names_for(frame.columns)
+        if wanted is None:
             as_rows(np.empty((0, len(names))), self.n_positions, "columns")
             return self.code_columns(frame, learn)
         checked_names(names)
-        places = frame.columns.get_indexer(list(self.columns))
+        places = frame.columns.get_indexer(list(wanted))
         shared = np.flatnonzero(places >= 0)
         if not len(shared):
-            raise ValueError(
-                f"no columns are shared: the index has {self.columns[0]!r}..., and these are {names[:3]}..."
-            )
+            raise ValueError(f"no columns are shared: the index has {wanted[0]!r}..., and these are {names[:3]}...")
         coded = self.code_columns(frame.iloc[:, places[shared]], learn)
         if len(shared) == self.n_positions:
             return coded
@@ -162,10 +181,19 @@ class SymbolSchema(Schema):
         aligned.values[:, shared], aligned.traits[:, shared] = coded
         return aligned
 
-    def is_positional(self, frame: Any) -> bool:
-        return is_unnamed(frame.columns) and all(isinstance(name, str) for name in self.columns or ())
-
     def code_columns(self, frame: Any, learn: bool) -> Coded:
+        try:
+            return self.code_together(frame, learn)
+        except (TypeError, ValueError):
+            for name, column in frame.items():
+                try:
+                    self.code_column(column, learn=False)
+                except (TypeError, ValueError) as error:
+                    kind = TypeError if isinstance(error, TypeError) else ValueError
+                    raise kind(f"column {name!r}: {error}") from None
+            raise
+
+    def code_together(self, frame: Any, learn: bool) -> Coded:
         dtypes = set(frame.dtypes.tolist())
         if len(dtypes) == 1 and isinstance(next(iter(dtypes)), np.dtype):
             return self.coder.code(frame.to_numpy(), None, learn)
@@ -216,11 +244,6 @@ class SymbolSchema(Schema):
         return cls(len(traits), columns, Coder(listed_missing(state["missing"]), vocabulary), traits)
 
 
-def is_unnamed(labels: Any) -> bool:
-    """Whether these are the labels that pandas gives when it is given none."""
-    return is_pandas(labels, "RangeIndex") and labels.start == 0 and labels.step == 1
-
-
 def column_traits(traits: Array) -> Array:
     """The OR of each column's traits, with NUMBER where it has one."""
     traits = traits[:1] if traits.strides[0] == 0 else traits
@@ -229,12 +252,3 @@ def column_traits(traits: Array) -> Array:
     least = not_numbers.min(axis=0, initial=UNKNOWN)
     combined |= ((least == 0) | (combined & (NEGATIVE | HUGE) > 0)) * np.uint8(NUMBER)
     return combined
-
-
-def checked_names(names: list[Any]) -> tuple[str | int, ...]:
-    for name in names:
-        if not isinstance(name, str | int):
-            raise TypeError(f"column names must be strings or integers, not {name!r}")
-    if len(set(names)) < len(names):
-        raise ValueError(f"column {Counter(names).most_common(1)[0][0]!r} appears more than once")
-    return tuple(names)

@@ -235,3 +235,14 @@ def test_pairs_and_clusters(seed, count, form, missing_share):
     chunks = [np.stack([c.query_rows, c.rows, c.distances, c.compared], axis=1) for c in index.pairs(radius)]
     assert [tuple(pair) for chunk in chunks for pair in chunk.tolist()] == twin.pairs(radius)
     assert index.clusters(radius).tolist() == twin.clusters(radius).tolist()
+
+
+@pytest.mark.parametrize("missing_share", [0, 0.002])
+def test_near_matches_in_long_patterns_are_screened_exactly(missing_share):
+    rng = np.random.default_rng(3)
+    patterns = with_gaps(rng, rng.integers(0, 200, (1500, 300)), missing_share)
+    patterns[1::50] = damaged(rng, patterns[:1], 30, 0.3, 200)
+    queries = np.vstack([damaged(rng, patterns, 12, 0.1, 201), patterns[:2]])
+    with forced(TablePlan(40, 8)):
+        index = Identifier(patterns, missing=-1)
+    Twin(patterns, missing=-1).check(index, queries, k=2, margin=40)

@@ -1,6 +1,7 @@
 """Users' symbols, ids and mistakes."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -236,3 +237,74 @@ BITS = np.array([[0b10100000]], np.uint8)
 def test_bad_input_names_its_cause(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+GRID = np.arange(20).reshape(5, 4)
+
+
+def test_evenly_spaced_ids_of_a_frame_are_kept():
+    frame = pd.DataFrame(GRID, index=pd.RangeIndex(1, 6, name="ST"))
+    index = Identifier(frame)
+    index.add(pd.DataFrame(GRID[:2] + 50, index=pd.RangeIndex(200, 400, 100)))
+    assert index.ids.tolist() == [1, 2, 3, 4, 5, 200, 300]
+
+
+def test_a_mask_or_a_set_is_not_taken_for_ids():
+    index = Identifier(GRID)
+    for mask in (GRID[:, 0] > 10, [True, False]):
+        with pytest.raises(TypeError, match="booleans"):
+            index.remove(mask)
+    with pytest.raises(TypeError, match="a set has none"):
+        Identifier(GRID[:2], ids={"a", "b"})
+    assert len(index) == 5
+
+
+def test_a_list_of_rows_keeps_their_masks():
+    rows = np.ma.array(GRID[:2] + np.array([0, 0, 50, 50]), mask=[[0, 0, 1, 1]] * 2)
+    assert Identifier(GRID).identify(list(rows)).distances.tolist() == [0, 0]
+    assert Identifier(list(rows)).identify(GRID[1]).compared.tolist() == [2]
+
+
+@pytest.mark.parametrize("names", [list("abcd"), None])
+def test_whatever_names_its_columns_is_aligned(names):
+    frame = pd.DataFrame(GRID, columns=names)
+    shuffled = frame.iloc[[1], [3, 0, 2]]
+    queries = [shuffled, shuffled.iloc[0], [shuffled.iloc[0]], shuffled.to_dict("records"), shuffled.to_dict("list")]
+    queries += [shuffled.iloc[0].to_dict(), *([pytest.importorskip("pyarrow").table(shuffled)] if names else [])]
+    for query in queries:
+        result = Identifier(frame).identify(query)
+        assert (result.rows[0], result.distances[0], result.compared[0]) == (1, 0, 3)
+
+
+def test_repeated_ids_and_long_cells_cost_no_more_than_their_size():
+    labels = np.arange(20_000) % 2
+    index, records = Identifier(labels[:, None], labels), [[str(i), "x"] for i in range(5000)]
+    records[5][1] = "w" * 5000
+    tracemalloc.start()
+    try:
+        assert index.identify([0], among=labels[labels == 1]).ids.tolist() == [1]
+        assert Identifier(records).identify(records[5]).rows.tolist() == [5]
+        assert tracemalloc.get_traced_memory()[1] < 30e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_texts_of_removed_rows_do_not_pile_up():
+    index = Identifier([[f"a{i}", f"b{i}"] for i in range(1000)], memory="1MB")
+    for turn in range(1, 12):
+        index.remove(index.ids[:500])
+        index.add([[f"a{turn}-{i}", f"b{turn}-{i}"] for i in range(500)])
+    assert index.identify(["a10-7", "b10-7"], max_distance=0).rows.tolist() == [5507]
+
+
+def test_errors_name_the_column_or_the_row():
+    with pytest.raises(ValueError, match=r"column 'h': 1\.5 is not a symbol"):
+        Identifier(pd.DataFrame({"a": [1], "h": [1.5]}))
+    with pytest.raises(ValueError, match="pattern 1 is b'abc'"):
+        Identifier.from_bits([b"ab", b"abc"])
+    assert Identifier.from_bits(pd.Series([b"ab", b"cd"], ["x", "y"])).identify(b"cd").ids.tolist() == ["y"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_result_with_no_match_prints():
+    assert "id=[2, None]" in repr(Identifier(GRID[:3]).identify(GRID[2:4], max_distance=0))
