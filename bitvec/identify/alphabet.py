@@ -7,7 +7,7 @@ import numpy as np
 from bitvec.engine import isa
 from bitvec.engine.checks import whole_number
 from bitvec.engine.threads import run_ranges
-from bitvec.identify.cells import UNKNOWN, Array, Cells, array_bytes, checked_array, checked_starts
+from bitvec.identify.cells import UNKNOWN, Array, Cells, array_bytes, checked_array, checked_starts, narrowest_dtype
 from bitvec.storage import State
 
 NO_CODE = 255
@@ -48,8 +48,8 @@ class Alphabet:
 
     @property
     def value_dtype(self) -> np.dtype[np.generic]:
-        """The narrowest unsigned type that holds every value."""
-        return np.min_scalar_type(2**self.n_planes - 1 if self.values is None else self.values.max(initial=0))
+        """A narrow type that holds every value."""
+        return np.min_scalar_type(2**self.n_planes - 1) if self.values is None else narrowest_dtype(self.values)
 
     def state(self) -> State:
         names = ("n_planes", "byte_codes", "values", "value_starts")

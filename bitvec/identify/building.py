@@ -56,7 +56,7 @@ class Builder:
         plan = planner.choose_plan(encoded, int(room * share), self.expected_distance) if share else None
         self.report(2)
         ranks = group_similar(encoded, self.threads) if isinstance(plan, TablePlan) else None
-        most_missing = 0 if encoded.known is None else int(encoded.missing_counts().max())
+        strays, most_missing = encoded.strays()
         patterns = Patterns.interleave(encoded, ranks)
         del encoded  # before the tables take their memory
         self.report(3)
@@ -64,7 +64,7 @@ class Builder:
         if isinstance(plan, TablePlan):
             segment = replace(segment, table=Table.train(patterns, plan, self.threads))
         elif isinstance(plan, ListPlan):
-            segment = replace(segment, lists=Lists.fill(patterns, plan, most_missing, self.threads))
+            segment = replace(segment, lists=Lists.fill(patterns, plan, strays, most_missing, self.threads))
         self.report(4)
         return segment
 

@@ -32,8 +32,14 @@ class Cells(NamedTuple):
 
 def common_dtype(arrays: Sequence[Array]) -> np.dtype[Any]:
     """An integer type that keeps the 64 bits of every value."""
-    dtype = np.result_type(np.uint8, *{array.dtype for array in arrays})
+    dtype = np.result_type(*{array.dtype for array in arrays})
     return dtype if dtype.kind in "iu" else np.dtype(np.uint64)
+
+
+def narrowest_dtype(values: Array) -> np.dtype[Any]:
+    """The narrowest integer type that widens back to these 64-bit values."""
+    lowest, highest = int(values.view(np.int64).min(initial=0)), int(values.view(np.int64).max(initial=0))
+    return np.min_scalar_type(min(lowest, ~highest) if lowest else highest)
 
 
 def join_cells(parts: Sequence[Cells]) -> Cells:

@@ -3,8 +3,8 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ class Identifier(Model):
     the number of positions, known in both, at which they differ. Ties go to the row added first.
 
     ids: integers or strings, which may repeat. By default a DataFrame's index, else the insertion numbers.
+    columns: names for an array's positions, by which later DataFrames align.
     missing: the value or values that mean unknown. NaN, None and masked cells always do.
     min_overlap: a match must know at least this share of the query's known positions.
     memory: a hard budget for the whole index, in bytes or as text such as "2GB".
@@ -53,6 +54,7 @@ class Identifier(Model):
         patterns: Any,
         ids: Any = None,
         *,
+        columns: Sequence[str | int] | None = None,
         missing: Any = None,
         min_overlap: float = 0.5,
         memory: int | str | None = None,
@@ -62,6 +64,10 @@ class Identifier(Model):
     ) -> None:
         length, markers = sequence_length(patterns), listed_missing(missing)
         schema = SymbolSchema.blank(patterns, markers) if length is None else SequenceSchema(length, markers)  # type: ignore[arg-type]
+        if columns is not None:
+            if not isinstance(schema, SymbolSchema) or schema.columns is not None:
+                raise TypeError("columns= names the positions of an array; these patterns are strings or have names")
+            schema = schema.named(columns)
         self._begin(Snapshot(schema, (), "rows", 0), min_overlap, memory, expected_distance)
         self.add(patterns, ids, threads=threads, progress=progress)
 
@@ -101,7 +107,7 @@ class Identifier(Model):
                 "expected_distance", expected_distance, snapshot.schema.n_positions
             )
         self.metadata = {}
-        self._writing = threading.Lock()
+        self._writing, self._busy = threading.RLock(), False
         _ALL.add(self)
 
     def identify(
@@ -231,7 +237,7 @@ class Identifier(Model):
         self, patterns: Any, ids: Any = None, *, threads: int | None = None, progress: Progress | None = None
     ) -> None:
         """Store more patterns, searchable at once. If this fails, nothing changes."""
-        with self._writing:
+        with self._changing():
             before = self._snapshot
             with before.schema.learning():
                 schema, cells = before.schema.learn(patterns)
@@ -244,7 +250,7 @@ class Identifier(Model):
 
     def remove(self, ids: Any, *, threads: int | None = None) -> None:
         """Drop every row that has one of these ids. An unknown id is a KeyError, and then nothing changes."""
-        with self._writing:
+        with self._changing():
             before = self._snapshot
             parts = before.split(before.rows_with(ids))
             segments = [segment.without(ranks) if len(ranks) else segment for segment, _, ranks in parts]
@@ -260,7 +266,7 @@ class Identifier(Model):
 
         Rows keep their insertion numbers.
         """
-        with self._writing:
+        with self._changing():
             self._snapshot = self._compacted(self._snapshot, threads, progress)
 
     def _compacted(self, before: Snapshot, threads: int | None, progress: Progress | None) -> Snapshot:
@@ -270,6 +276,17 @@ class Identifier(Model):
         builder = self._builder(schema, threads, progress)
         segments = (builder.build(batch._replace(cells=cells)),) if batch else ()
         return Snapshot(schema, segments, before.id_kind, before.next_row)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._writing:
+            if self._busy:
+                raise RuntimeError("an index cannot be changed from the progress callback of another change")
+            self._busy = True
+            try:
+                yield
+            finally:
+                self._busy = False
 
     def _builder(self, schema: Schema, threads: int | None, progress: Progress | None) -> Builder:
         return Builder(schema, self._memory, self._expected_distance, thread_count(threads), progress)
@@ -303,7 +320,7 @@ class Identifier(Model):
 
     @property
     def columns(self) -> list[str | int] | None:
-        """The column names, if the index was made from a DataFrame."""
+        """The column names, if the index was made with any."""
         schema = self._snapshot.schema
         return list(schema.columns) if isinstance(schema, SymbolSchema) and schema.columns is not None else None
 
@@ -389,7 +406,7 @@ def holds_ids(labels: Any, id_kind: str | None) -> bool:
 def _unlock_after_fork() -> None:
     """A thread that was adding does not exist in the child, whose snapshot is the whole earlier one."""
     for identifier in _ALL:
-        identifier._writing = threading.Lock()
+        identifier._writing, identifier._busy = threading.RLock(), False
 
 
 os.register_at_fork(after_in_child=_unlock_after_fork)

@@ -72,7 +72,10 @@ class Lists:
     fingerprints: Array
     """[list, entry]: a part of the pattern's next key."""
     slots: Array
+    strays: Array
+    """Slots that every query measures, so that their gaps need not widen every search."""
     most_missing: int
+    """In any other pattern."""
     n_positions: int
     n_planes: int
 
@@ -86,12 +89,12 @@ class Lists:
         self.step_ends = np.array(step_counts(self.key_width, self.n_planes))
 
     @classmethod
-    def fill(cls, patterns: Patterns, plan: ListPlan, most_missing: int, threads: int | None) -> "Lists":
+    def fill(cls, patterns: Patterns, plan: ListPlan, strays: Array, most_missing: int, threads: int | None) -> "Lists":
         alphabet, count = patterns.alphabet, patterns.count
         require_memory("the lists", plan.n_bytes(count, alphabet.n_planes))
         starts = np.zeros((plan.n_lists, 2 ** (plan.key_width * alphabet.n_planes) + 1), np.uint32)
         fingerprints, slots = (np.empty((plan.n_lists, count), dtype) for dtype in (np.uint16, np.uint32))
-        lists = cls(plan, starts, fingerprints, slots, most_missing, alphabet.n_positions, alphabet.n_planes)
+        lists = cls(plan, starts, fingerprints, slots, strays, most_missing, alphabet.n_positions, alphabet.n_planes)
 
         def sort_part(counting: bool, first_slot: int, start: int, stop: int) -> None:
             for number in range(start, stop):
@@ -111,7 +114,7 @@ class Lists:
         return array_bytes(self.starts, self.fingerprints, self.slots)
 
     def state(self) -> State:
-        names = ("starts", "fingerprints", "slots", "most_missing")
+        names = ("starts", "fingerprints", "slots", "strays", "most_missing")
         return self.plan._asdict() | {name: getattr(self, name) for name in names}
 
     @classmethod
@@ -127,6 +130,7 @@ class Lists:
             checked_array("list starts", state["starts"], np.uint32, n_lists, 2 ** (key_width * n_planes) + 1),
             checked_array("fingerprints", state["fingerprints"], np.uint16, n_lists, patterns.count),
             checked_array("list slots", state["slots"], np.uint32, n_lists, patterns.count),
+            checked_array("strays", state["strays"], np.uint32, None),
             whole_number("most_missing", state["most_missing"], 0, n_positions),
             n_positions,
             n_planes,

@@ -10,10 +10,11 @@ from bitvec.engine.checks import whole_number
 from bitvec.engine.memory import aligned_zeros, require_memory
 from bitvec.engine.threads import run_ranges
 from bitvec.identify.alphabet import Alphabet
-from bitvec.identify.cells import MAX_PATTERNS, UNKNOWN, Array, Cells, array_bytes, checked_array
+from bitvec.identify.cells import MAX_PATTERNS, UNKNOWN, Array, Cells, array_bytes, checked_array, narrowest_dtype
 from bitvec.storage import State
 
 BLOCK = 8
+MOST_STRAYS = 64
 WORDS_AT_ONCE = 1 << 17
 
 
@@ -35,6 +36,15 @@ class Encoded(NamedTuple):
         assert self.known is not None
         counts: Array = self.alphabet.n_positions - np.bitwise_count(self.known).sum(axis=1, dtype=np.int64)
         return counts
+
+    def strays(self) -> tuple[Array, int]:
+        """The few patterns that lack more symbols than any other, and the most that another lacks."""
+        if self.known is None:
+            return np.empty(0, np.uint32), 0
+        counts = self.missing_counts()
+        place = max(0, len(counts) - 1 - MOST_STRAYS)
+        most_missing = int(np.partition(counts, place)[place])
+        return np.flatnonzero(counts > most_missing).astype(np.uint32), most_missing
 
 
 def encode_patterns(alphabet: Alphabet, cells: Cells, threads: int | None) -> Encoded:
@@ -124,6 +134,9 @@ class Patterns:
             threads=1,
             step=max(1, 4096 // self.alphabet.n_words),
         )
+        if self.alphabet.n_planes == 64:
+            # A few small negative numbers must not widen all the rows that they are merged with.
+            values = values.astype(narrowest_dtype(values), copy=False)
         if not self.incomplete:
             return Cells(values)
         unknown = np.ascontiguousarray(~self.plane(-1, slots)).view(np.uint8)

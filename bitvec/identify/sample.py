@@ -51,7 +51,7 @@ def take_sample(encoded: Encoded, expected_distance: int | None) -> Sample:
     if encoded.known is not None:
         known_words = encoded.known[chosen[:, None], words]
         differing &= known_words[queries, None] & known_words
-        known, most_missing = unpacked(known_words, width).view(bool), int(encoded.missing_counts().max())
+        known, most_missing = unpacked(known_words, width).view(bool), encoded.strays()[1]
     apart = np.bitwise_count(differing).sum(axis=2) * (n_positions / width)
     copies = 1 + np.median((apart <= apart.mean() / 4).sum(axis=1) - 1) * count / len(chosen)
 

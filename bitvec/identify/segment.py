@@ -15,7 +15,7 @@ from bitvec.identify.table import Table
 from bitvec.storage import State
 
 # Raise this when the meaning of a saved table, lists or id directory changes: files then rebuild them.
-CACHE_LAYOUT = 1
+CACHE_LAYOUT = 2
 
 
 class Batch(NamedTuple):

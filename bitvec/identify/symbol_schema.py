@@ -22,6 +22,7 @@ from bitvec.identify.cells import (
     checked_starts,
     common_dtype,
     is_pandas,
+    narrowest_dtype,
 )
 from bitvec.identify.frames import checked_names, framed, is_unnamed
 from bitvec.identify.schema import Schema, as_rows
@@ -52,6 +53,12 @@ class SymbolSchema(Schema):
             given = shape or f"a {type(patterns).__name__}"
             raise ValueError(f"patterns must be a list of strings or have the shape (patterns, positions), not {given}")
         return cls(shape[1], columns, Coder(missing, {}), np.broadcast_to(np.uint8(0), shape[1]))
+
+    def named(self, columns: Sequence[str | int]) -> "SymbolSchema":
+        names = checked_names([name.item() if isinstance(name, np.generic) else name for name in columns])
+        if len(names) != self.n_positions:
+            raise ValueError(f"there are {len(names):,} column names for {self.n_positions:,} positions")
+        return replace(self, columns=names)
 
     @cached_property
     def plain_dtypes(self) -> frozenset[np.dtype[Any]]:
@@ -211,7 +218,8 @@ class SymbolSchema(Schema):
             return self.coder.code(column.to_numpy(), None, learn)
         if column.dtype.kind in "iuf":
             numbers = column.to_numpy(getattr(column.dtype, "numpy_dtype", None), na_value=0)
-            return self.coder.code(numbers, column.isna().to_numpy(), learn)
+            values, traits = self.coder.code(numbers, column.isna().to_numpy(), learn)
+            return Coded(values.astype(narrowest_dtype(values)) if values.itemsize == 8 else values, traits)
         # Categorical or Arrow text: code each distinct value once. A null has the place -1, the last.
         places, distinct = column.factorize()
         coded = self.coder.code(np.append(distinct.to_numpy(object), [None]), None, learn)

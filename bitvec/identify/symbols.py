@@ -129,8 +129,10 @@ class Coder:
         traits: Array = np.broadcast_to(np.uint8(0), numbers.shape) if unknown is None else unknown.view(np.uint8)
         signed = numbers.dtype.kind == "i"
         if numbers.min(initial=0) < 0 if signed else numbers.itemsize == 8 and numbers.max(initial=0) >= 2**63:
-            top_bit_set = numbers < 0 if signed else numbers >= 2**63
-            traits = (top_bit_set & (traits != UNKNOWN)) * np.uint8(NEGATIVE if signed else HUGE) | traits
+            traits = (numbers < 0 if signed else numbers >= 2**63).view(np.uint8)
+            traits *= np.uint8(NEGATIVE if signed else HUGE)
+            if unknown is not None:
+                np.copyto(traits, UNKNOWN, where=unknown)
         return Coded(numbers, traits)
 
     def as_symbol(self, cell: Any) -> str | int | None:

@@ -23,7 +23,8 @@ cdef inline void look_up(const Alphabet* alphabet, uint64_t* cells, Py_ssize_t p
     # A first pass without branches, so that the cache misses overlap.
     for j in range(n):
         slots = alphabet.slots + slot_starts[j]
-        prefetch(alphabet.values + value_starts[j] + slots[home_slot(cells[j], slot_starts[j + 1] - slot_starts[j])] - 1)
+        slots += home_slot(cells[j], slot_starts[j + 1] - slot_starts[j])
+        prefetch(alphabet.values + value_starts[j] + slots[0] - 1)
     for j in range(n):
         slots = alphabet.slots + slot_starts[j]
         cells[j] = <uint64_t>slots[

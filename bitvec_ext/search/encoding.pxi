@@ -188,7 +188,7 @@ cdef inline void planes_to_bytes(uint8_t* sixty_four, const uint64_t* planes, in
 
 
 def decode_rows(patterns, cnp.ndarray slots, cnp.ndarray out):
-    """Write the values of the patterns in these int64 slots to `out`, a C-ordered unsigned array.
+    """Write the values of the patterns in these int64 slots to `out`, a C-ordered integer array.
 
     An unknown cell gets some value or other.
     """

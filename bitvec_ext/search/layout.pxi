@@ -62,7 +62,8 @@ cdef struct Lists:
     const uint64_t* masks  # the window's positions that make the key
     const uint32_t* steps  # what to XOR a key with to reach its neighbours, nearest first
     const int64_t* step_ends  # how many steps change fewer than 0, 1, 2... positions
-    Py_ssize_t n_lists, most_missing
+    const uint32_t* strays  # slots whose patterns lack more than most_missing symbols
+    Py_ssize_t n_lists, n_strays, most_missing
     int key_width, fingerprint_width, n_step_ends
 
 
@@ -184,8 +185,8 @@ cdef Lists read_lists(lists) except *:
         slots=<const uint32_t*>address(lists.slots), offsets=<const int64_t*>address(lists.offsets),
         masks=<const uint64_t*>address(lists.masks), steps=<const uint32_t*>address(lists.steps),
         step_ends=<const int64_t*>address(lists.step_ends), n_lists=len(lists.masks),
-        most_missing=lists.most_missing, key_width=lists.key_width, fingerprint_width=lists.fingerprint_width,
-        n_step_ends=len(lists.step_ends),
+        strays=<const uint32_t*>address(lists.strays), n_strays=len(lists.strays), most_missing=lists.most_missing,
+        key_width=lists.key_width, fingerprint_width=lists.fingerprint_width, n_step_ends=len(lists.step_ends),
     )
 
 

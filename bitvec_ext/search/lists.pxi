@@ -101,10 +101,15 @@ cdef void reserve_ring(Ring* ring, const Segment* segment, char** cursor) noexce
     ring.fingerprints = <uint16_t*>reserve(cursor, 2 * segment.lists.n_lists)
 
 
-cdef void begin_ring(const Segment* segment, const Probe* probe, Ring* ring, Py_ssize_t scan_gain) noexcept nogil:
+cdef void begin_ring(
+    const Segment* segment, const Probe* probe, Collector* collector, Ring* ring, Py_ssize_t scan_gain
+) noexcept nogil:
     cdef const Lists* lists = &segment.lists
     cdef int n_planes = segment.store.n_planes
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, first
+    for i in range(lists.n_strays):
+        first = min(lists.strays[i], segment.store.n_patterns - 1) // VEC_WORDS * VEC_WORDS
+        measure_vectors(segment, probe, collector, first, first + VEC_WORDS)
     for i in range(lists.n_lists):
         ring.keys[i] = key_of(lists, i, probe.planes, n_planes, n_planes, 1)
         ring.fingerprints[i - 1 if i else lists.n_lists - 1] = fingerprint_of(lists, ring.keys[i], n_planes)

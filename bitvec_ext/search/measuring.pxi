@@ -113,7 +113,8 @@ cdef inline Py_ssize_t words_before_a_look(const Store* store, Py_ssize_t limit)
 
 cdef inline Py_ssize_t word_cost(const Store* store) noexcept nogil:
     """Operations in add_word for each vector."""
-    return (store.depth + store.incomplete) * (2 if ADDER_COST > 2 else 1) + POPCOUNT_COST + 2 * (7 - bit_length(store.span))
+    cdef Py_ssize_t comparing = (store.depth + store.incomplete) * (2 if ADDER_COST > 2 else 1)
+    return comparing + POPCOUNT_COST + 2 * (7 - bit_length(store.span))
 
 
 cdef inline bint nearest_decides(const Store* store, const Request* request) noexcept nogil:

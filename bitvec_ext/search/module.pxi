@@ -5,7 +5,7 @@ differ where any of their planes do. A segment holds its patterns in blocks of e
 so that one vector measures several patterns at once.
 
 A query goes to each segment's table of synapses or its lists. Either one names the few patterns that can be
-within the limit, or gives up and leaves the segment to a scan that several queries share. Whatever is measured
+within the limit, or gives up and leaves the segment to a scan that queries share. Whatever is measured
 goes to one collector, which merges it by (distance, row) and tightens the limit. Measuring a pattern twice is
 harmless, which is what lets these ways combine freely.
 """
@@ -18,8 +18,8 @@ from libc.string cimport memcmp, memcpy, memset
 
 from bitvec_ext.isa cimport (
     ADDER_COST, POPCOUNT_COST, VEC_WORDS, bit_length, bytes_to_plane, copy_padded, extract_bits, lowest_bit,
-    plane_to_bytes, popcount, prefetch, prefetch_once, select_marked, vec, vec_any, vec_load, vec_or_xor, vec_popcount, vec_signs,
-    vec_splat, vec_store,
+    plane_to_bytes, popcount, prefetch, prefetch_once, select_marked, vec, vec_any, vec_load, vec_or_xor,
+    vec_popcount, vec_signs, vec_splat, vec_store,
 )
 
 import numpy as np

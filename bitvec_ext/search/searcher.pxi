@@ -4,6 +4,7 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 cdef enum:
     MOST_SHARING = 256  # queries that share a scan
+    MOST_SHARED_HITS = 1 << 20  # that they may have to keep
     SHARED_PROBE_BYTES = 1 << 18
     SCAN_STRETCH_LINES = 512  # of patterns, which stay in the first-level cache while the queries pass
     LONE_AHEAD_LINES = 32
@@ -98,7 +99,7 @@ cdef bint prove(Run* run, Pending* pending) noexcept nogil:
                 progress[s] = advance_tally(segment, probe, collector, &run.tallies[s], run.scan_gain)
             elif segment.lists.starts != NULL and run.matrix == NULL:
                 if first_turn:
-                    begin_ring(segment, probe, &run.rings[s], run.scan_gain)
+                    begin_ring(segment, probe, collector, &run.rings[s], run.scan_gain)
                 progress[s] = advance_ring(segment, probe, collector, &run.rings[s])
             elif measure_tiny(segment, probe, collector):
                 progress[s] = PROVEN
@@ -234,7 +235,8 @@ cdef class Searcher:
         cdef Py_ssize_t i
         run.segments, run.n_segments, run.n_patterns = self.segments, self.n_segments, self.n_patterns
         run.cells = read_cells(values, flags)
-        run.n_pending, run.most_pending = 0, max(1, min(self.most_sharing, stop - start))
+        run.n_pending = 0
+        run.most_pending = max(1, min(self.most_sharing, stop - start, MOST_SHARED_HITS // (run.request.k + 1)))
         run.scan_gain = SHARED_SCAN_GAIN if run.most_pending >= 8 and VEC_WORDS > 2 else LONE_SCAN_GAIN
         lay_out(run, &cursor, False)
         scratch = allocate(&cursor)
@@ -296,9 +298,8 @@ cdef class Searcher:
             if not texts:
                 (<int64_t*>cnp.PyArray_DATA(ids))[i] = (<const int64_t*>text)[0] if wanted[i] >= 0 else -1
             elif wanted[i] >= 0:
-                cnp.PyArray_SETITEM(
-                    ids, cnp.PyArray_BYTES(ids) + i * sizeof(void*), PyUnicode_DecodeUTF8(<const char*>text, length, NULL)
-                )
+                decoded = PyUnicode_DecodeUTF8(<const char*>text, length, NULL)
+                cnp.PyArray_SETITEM(ids, cnp.PyArray_BYTES(ids) + i * sizeof(void*), decoded)
         return ids
 
     def bounds(self, values, flags):

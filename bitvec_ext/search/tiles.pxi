@@ -57,7 +57,8 @@ cdef Py_ssize_t count_ones(const Segment* segment, const Probe* probe) noexcept 
 cdef Py_ssize_t tiling_gain(const Segment* segment, const Tiling* tiling, Sharer* sharer) noexcept nogil:
     """Vector operations that a tile saves this query over measuring the same patterns."""
     cdef Py_ssize_t n_rows = segment.alphabet.n_positions, ones
-    cdef Py_ssize_t n_words = min(segment.store.n_words, 2 * words_before_a_look(&segment.store, sharer.collector.limit))
+    cdef const Store* store = &segment.store
+    cdef Py_ssize_t n_words = min(store.n_words, 2 * words_before_a_look(store, sharer.collector.limit))
     if n_rows > MOST_TILED_POSITIONS or sharer.collector.matrix_row != NULL:
         return 0
     if tiling.bitwise:
@@ -66,7 +67,7 @@ cdef Py_ssize_t tiling_gain(const Segment* segment, const Tiling* tiling, Sharer
         ones = count_ones(segment, sharer.probe)
         sharer.flip, n_rows = -<uint64_t>(2 * ones > n_rows), min(ones, n_rows - ones)
     return (
-        min(<Py_ssize_t>64, segment.store.n_patterns // VEC_WORDS) * n_words * word_cost(&segment.store)
+        min(<Py_ssize_t>64, store.n_patterns // VEC_WORDS) * n_words * word_cost(store)
         - (n_rows + 2 * BATCH) * (ADDER_COST + 2 * tiling.n_digits - 1)
     )
 
@@ -87,7 +88,8 @@ cdef void reserve_tiling(Tiling* tiling, const Segment* segment, Py_ssize_t n_sh
     tiling.transposed = <vec*>reserve(cursor, 0 if tiling.bitwise else 64 * 9 * sizeof(vec))
     tiling.counts = <vec*>reserve(cursor, n_sharers * tiling.n_count_planes * sizeof(vec))
     tiling.bases = <Py_ssize_t*>reserve(cursor, n_sharers * sizeof(Py_ssize_t))
-    tiling.choices = <uint16_t*>reserve(cursor, 2 * n_sharers * (tiling.n_digits * (n_positions + BATCH) + BATCH * n_parts))
+    cdef Py_ssize_t most_choices = tiling.n_digits * (n_positions + BATCH) + BATCH * n_parts
+    tiling.choices = <uint16_t*>reserve(cursor, 2 * n_sharers * most_choices)
 
 
 cdef Py_ssize_t choose_bit_rows(
@@ -124,7 +126,9 @@ cdef Py_ssize_t choose_symbol_rows(
     return n
 
 
-cdef void choose_rows(const Segment* segment, Tiling* tiling, const Sharer* sharers, Py_ssize_t n_sharers) noexcept nogil:
+cdef void choose_rows(
+    const Segment* segment, Tiling* tiling, const Sharer* sharers, Py_ssize_t n_sharers
+) noexcept nogil:
     cdef Py_ssize_t n_positions = segment.alphabet.n_positions, start = 0, i, n, ones
     cdef uint16_t* choices = tiling.choices
     while start < n_positions:
@@ -266,7 +270,9 @@ cdef inline const uint16_t* count_part(
 
 cdef inline bint any_within(const vec* counts, int n_planes, uint64_t flip, Py_ssize_t threshold) noexcept nogil:
     """Whether a count, complemented by `flip`, reaches the threshold."""
-    return vec_any(at_least(counts, n_planes, (low_bits(n_planes) + 1 - threshold) if flip else threshold) ^ vec_splat(flip))
+    if flip:
+        threshold = low_bits(n_planes) + 1 - threshold
+    return vec_any(at_least(counts, n_planes, threshold) ^ vec_splat(flip))
 
 
 cdef void measure_survivors(

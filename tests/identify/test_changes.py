@@ -221,3 +221,22 @@ def test_an_incomplete_row_joins_one_cluster_but_never_links_two():
     index = Identifier(patterns, missing=0)
     assert index.clusters(1).tolist() == [0, 0, 1]
     assert index.clusters(1, min_known=0.5).tolist() == [0, 0, 0]
+
+
+def test_a_progress_callback_may_look_but_not_change():
+    index, sizes = Identifier([[1, 2]]), []
+    index.add([[3, 4]], progress=lambda *_: sizes.append(index.footprint().total_bytes))
+    with pytest.raises(RuntimeError, match="progress callback"):
+        index.add([[5, 6]], progress=lambda *_: index.remove(0))
+    assert sizes
+    assert len(index) == 2
+
+
+@pytest.mark.parametrize("extreme", [-1, -128, -129, -(2**63)])
+def test_negative_symbols_survive_merges_in_a_narrow_type(extreme):
+    patterns = np.random.default_rng(0).choice([extreme, 127], (640, 40))
+    index = Identifier(patterns[:600])
+    index.add(patterns[600:])
+    assert index._snapshot.cells_of(index.rows).values.dtype == np.min_scalar_type(extreme)
+    index.compact()
+    Twin(patterns).check(index, patterns[::100])

@@ -246,3 +246,14 @@ def test_near_matches_in_long_patterns_are_screened_exactly(missing_share):
     with forced(TablePlan(40, 8)):
         index = Identifier(patterns, missing=-1)
     Twin(patterns, missing=-1).check(index, queries, k=2, margin=40)
+
+
+def test_a_few_incomplete_rows_do_not_widen_the_search_of_lists():
+    rng = np.random.default_rng(4)
+    patterns = rng.integers(0, 4, (60_000, 16))
+    queries = patterns[:30].copy()
+    patterns[:30][rng.random((30, 16)) < 0.3] = -1
+    with forced(ListPlan(2, 8)):
+        index = Identifier(patterns, missing=-1)
+    assert index._snapshot.segments[0].lists.most_missing == 0
+    Twin(patterns, missing=-1).check(index, queries, limit=1)

@@ -308,3 +308,10 @@ def test_errors_name_the_column_or_the_row():
 @pytest.mark.filterwarnings("error")
 def test_a_result_with_no_match_prints():
     assert "id=[2, None]" in repr(Identifier(GRID[:3]).identify(GRID[2:4], max_distance=0))
+
+
+def test_an_array_can_be_given_column_names():
+    index = Identifier(GRID, columns=list("abcd"))
+    assert index.identify({"d": 7, "a": 4}).rows.tolist() == [1]
+    with pytest.raises(ValueError, match="3 column names for 4 positions"):
+        Identifier(GRID, columns=list("abc"))
