@@ -21,8 +21,7 @@ from bench.annealing_cases import CASES, HEADLINE, case
 TUNED = Path(__file__).parent.parent / ".benchmarks" / "annealing_peers.json"
 TABU = "dwave tabu"
 SWEEPS = (3, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000)
-SECONDS_A_SETTING, ENOUGH_HITS, N_SEEDS = 4, 20, 20
-SECONDS_TO_CONFIRM = 20
+ENOUGH_HITS, N_SEEDS = 20, 20
 # A setting whose mean energy is this many deviations short of the target is not worth more reads.
 HOPELESS = 4
 
@@ -79,10 +78,10 @@ def costs(sample, sweeps, clock=perf_counter):
     return max(0, one - a_read), a_read
 
 
-def count_hits(sample, energy, setting, budget, enough=ENOUGH_HITS):
+def count_hits(sample, energy, setting, budget):
     """Add reads to a setting until it has enough hits or has spent the budget, and update its time to solution."""
     stop = process_time() + budget
-    while (left := stop - process_time()) > 0 and setting["hits"] < enough:
+    while (left := stop - process_time()) > 0 and setting["hits"] < ENOUGH_HITS:
         batch = min(max(N_SEEDS, setting["reads"]), 2000, max(2, int(left / setting["a_read"])))
         began = process_time()
         energies = sample(setting["sweeps"], batch)
@@ -94,21 +93,23 @@ def count_hits(sample, energy, setting, budget, enough=ENOUGH_HITS):
     setting["seconds"] = setting["a_call"] + reads_needed(setting["hits"], setting["reads"]) * setting["a_read"]
 
 
-def tune_annealer(sample, energy, rival_seconds):
+def tune_annealer(sample, energy, rival_seconds, budget):
     """The setting with the least time to solution, climbing in sweeps while it could still beat the rival's."""
     best = setting = None
     a_call, a_read = costs(sample, 100, process_time)
     a_sweep = a_read / 100
     for sweeps in SWEEPS:
         to_beat = min(rival_seconds, best["seconds"] if best else math.inf)
-        if setting and sweeps * a_sweep > min(SECONDS_A_SETTING, to_beat - a_call):
+        if setting and sweeps * a_sweep > min(budget, to_beat - a_call):
             break
         setting = {"sweeps": sweeps, "hits": 0, "reads": 0, "a_call": a_call, "a_read": sweeps * a_sweep}
         # A setting as good as the one to beat has 4.6 hits in that one's time.
-        count_hits(sample, energy, setting, min(SECONDS_A_SETTING, max(0.2, 200 * sweeps * a_sweep), 6 * to_beat))
+        count_hits(sample, energy, setting, min(budget, max(0.2, 200 * sweeps * a_sweep), 6 * to_beat))
         a_sweep = min(a_sweep, setting["a_read"] / sweeps)
         if setting["hits"] and (best is None or setting["seconds"] < best["seconds"]):
             best = setting
+        elif best and setting["seconds"] > 2 * best["seconds"]:
+            break
     return best or setting
 
 
@@ -139,20 +140,21 @@ def time_to_solution(runs):
 def tune(name, problem, target):
     bqm, energy = as_bqm(problem, target)
     peers, samplers = {}, {}
+    # Seconds for each setting.
+    budget = 3 if name in HEADLINE else max(1, problem.n_variables / 50_000)
     # Tabu search makes the matrix dense, and OpenJij's model takes minutes to build past this size.
     if problem.n_variables <= 2000:
-        runs = tabu_runs(bqm, energy, 2, SECONDS_A_SETTING / 2, process_time)
+        runs = tabu_runs(bqm, energy, 2, 1, process_time)
         peers[TABU] = {"hits": sum(hit for _, hit in runs), "reads": len(runs), "seconds": time_to_solution(runs)}
     for peer in ["OpenJij"] * (problem.n_variables <= 20_000) + ["dwave SA"]:
         rival_seconds = min((known["seconds"] for known in peers.values() if known["hits"]), default=math.inf)
         samplers[peer] = annealer(peer, bqm)
-        peers[peer] = tune_annealer(samplers[peer], energy, rival_seconds)
+        peers[peer] = tune_annealer(samplers[peer], energy, rival_seconds, budget)
     # The rate of each annealer that may be the fastest is then measured better.
     for peer, sample in samplers.items():
         rivals = (known["seconds"] for known in peers.values() if known["hits"])
         if peers[peer]["seconds"] <= 1.5 * min(rivals, default=math.inf):
-            budget = SECONDS_TO_CONFIRM if name in HEADLINE else SECONDS_A_SETTING
-            count_hits(sample, energy, peers[peer], budget, 3 * ENOUGH_HITS)
+            count_hits(sample, energy, peers[peer], budget * (5 if name in HEADLINE else 1))
     return peers
 
 

@@ -12,7 +12,8 @@ from bitvec.sampling.couplings import Couplings, Floats, Spins
 from bitvec.sampling.kernels import Kernel, make_kernel
 from bitvec.storage import Model, State
 
-KINDS = ("ising", "qubo", "max_cut")
+SCALES = {"ising": 1.0, "qubo": 0.25, "max_cut": -0.5}
+KINDS = tuple(SCALES)
 # Squares of weights within these bounds neither overflow nor vanish.
 MIN_TOTAL, MAX_TOTAL = 1e-100, 1e100
 
@@ -24,24 +25,18 @@ class Problem(Model):
         """The diagonal of `weights` holds the linear terms."""
         self.kind, self.maximize, self.offset = kind, bool(maximize), float(offset)
         self._weights = weights
-        sums, magnitudes, norms, *extremes = isa.annealing.row_sums(weights.starts, weights.values)
-        self._total = float(magnitudes.sum() + abs(weights.diagonal).sum())
+        # The kernels minimise an Ising energy, and the objective is `_constant + _scale * energy`.
+        direction = -1.0 if (SCALES[kind] > 0) == self.maximize else 1.0
+        rows, pairs, singles, self._total = isa.annealing.summarise(
+            weights.starts, weights.values, weights.diagonal, kind == "qubo", direction
+        )
         if not (MIN_TOTAL <= self._total <= MAX_TOTAL or self._total == 0):
             raise ValueError(self._why_out_of_range())
         if not abs(self.offset) <= MAX_TOTAL:
             raise ValueError(f"offset must be finite and at most {MAX_TOTAL:g} in size, not {offset}")
-        # The kernels minimise an Ising energy, and the objective is `_constant + _scale * energy`.
-        biases, self._constant, scale = weights.diagonal, self.offset, 1.0
-        if kind == "qubo":
-            biases, scale = 2 * biases + sums, 0.25
-            self._constant += float(sums.sum() / 8 + weights.diagonal.sum() / 2)
-        elif kind == "max_cut":
-            self._constant, scale = self.offset + float(sums.sum()) / 4, -0.5
-        direction = -1.0 if (scale > 0) == self.maximize else 1.0
-        self._scale = scale * direction
-        self._couplings = Couplings(
-            *weights[:3], direction, direction * biases, magnitudes + abs(biases), norms, *extremes
-        )
+        self._constant = self.offset + {"ising": 0, "qubo": pairs / 8 + singles / 2, "max_cut": pairs / 4}[kind]
+        self._scale = SCALES[kind] * direction
+        self._couplings = Couplings(*weights[:3], direction, *rows)
 
     @classmethod
     def ising(cls, J: Any, *, h: Any = None, offset: float = 0) -> "Problem":

@@ -36,7 +36,8 @@ GROWTH_IF_NO_BETTER = 1.1
 # Culling is so many times as strict as population annealing's Boltzmann weights, in even and odd runs. Strict
 # culling is faster on most problems, but on some it sends every replica down the wrong valley.
 SELECTIONS = (0.3, 2.0)
-MIN_INTERVAL, CULLS_A_RUN = 5, 256
+# Sweeps between looks at the replicas. A long run must look often too, as it passes good states on its way.
+MIN_INTERVAL, MAX_INTERVAL, CULLS_A_RUN = 5, 32, 256
 # Kirkpatrick's rule: flips and sweeps at each temperature, and temperatures in a row that may fall short.
 FLIPS_A_SPIN, SWEEPS_A_STAGE, SHORT_STAGES = 10, 100, 3
 
@@ -183,7 +184,7 @@ class Search:
 
     def cool(self, block: "Replicas", run: int, sweeps: int) -> bool:
         """Follow the curve, faster if time is short. False if the search stopped first."""
-        interval = max(MIN_INTERVAL, sweeps // CULLS_A_RUN) if self.settings.keep == 1 else 1 + sweeps // CULLS_A_RUN
+        interval = min(MAX_INTERVAL, max(MIN_INTERVAL if self.settings.keep == 1 else 1, sweeps // CULLS_A_RUN))
         done, pace, sweep_seconds = 0.0, 1.0, self.sweep_seconds(block)
         slice_seconds = min(RANGE_SECONDS, (self.deadline - self.began) / 16)
         while done < sweeps - 0.5 * pace:

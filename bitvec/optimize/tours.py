@@ -1,5 +1,6 @@
 """Hopfield and Tank's encoding of the travelling salesman problem."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from bitvec.optimize.weights import from_pairs, real_array
 from bitvec.sampling.couplings import Floats
 
 MAX_CITIES = 200
+# The rough tours that bound the penalty visit this many cities in all.
+ROUGH_TOUR_CITIES = 400
 
 
 class TourEncoding:
@@ -65,38 +68,52 @@ def _without_tolls(distances: Floats) -> tuple[Floats, float]:
     """The distances less a toll for leaving and entering each city, none below zero, and the sum of the tolls.
 
     Every tour pays each toll once, so the order of tours is unchanged. But a remote city no longer gains by being
-    left out, which allows a lower penalty and so lower barriers between tours.
+    left out, which allows a lower penalty and so lower barriers between tours. The highest tolls are the dual
+    solution of the assignment problem.
     """
-    detours = distances + np.diag(np.full(len(distances), np.inf))
-    whole, tolls = (distances == np.rint(distances)).all(), 0.0
-    # Half of the least at a time, so that leaving and entering get a like share.
-    for share in [0.5] * 8 + [1]:
-        leaving, entering = (share * detours.min(axis) for axis in (1, 0))
-        if share == 1:
-            entering = (detours - leaving[:, None]).min(0)
-        if whole:
-            leaving, entering = np.floor(leaving), np.floor(entering)
-        detours = detours - leaving[:, None] - entering
-        tolls += float(leaving.sum() + entering.sum())
+    from scipy.optimize import linear_sum_assignment
+
+    n = len(distances)
+    roads = distances + np.diag(np.full(n, np.inf))
+    cities, successors = linear_sum_assignment(roads)
+    entering = np.zeros(n)
+    for _ in range(n):
+        leaving = roads[cities, successors] - entering[successors]
+        entering = np.minimum(entering, (roads - leaving[:, None]).min(0))
+    if (distances == distances.T).all():
+        leaving = entering = (leaving + entering) / 2
+    detours = distances - leaving[:, None] - entering
     np.fill_diagonal(detours, 0)
-    return detours, tolls
+    # What rounding leaves of a zero would be taken for a weight with a scale of its own.
+    detours[detours < 2**-48 * (abs(leaving).max() + abs(entering).max())] = 0
+    return detours, float(leaving.sum() + entering.sum())
 
 
 def _safe_penalty(detours: Floats) -> float:
     """The lesser of two prices at which the best state is a tour. A lower price anneals better.
 
-    Filling a gap adds two detours and removes two penalties, so the longest detour is enough. Any state that is
-    no tour pays two penalties, so half the detours of any one tour are enough too.
+    A state with g gaps pays at least 2g penalties. Filling a gap adds two detours, so the longest detour is enough.
+    The state also holds a forest of n - 2g roads, so it is enough that it would then cost more than some tour.
     """
-    bound = min(float(detours.max()), _rough_tour_length(detours) / 2)
-    if (detours == np.rint(detours)).all():
-        return np.floor(bound) + 1
-    return (bound or float(detours[detours > 0].min())) * 1.01
+    from scipy.sparse.csgraph import csgraph_from_dense, minimum_spanning_tree
+
+    if not detours.any():
+        return 1
+    n, typical = len(detours), float(np.median(detours[detours > 0]))
+    tree = minimum_spanning_tree(csgraph_from_dense(detours, null_value=np.inf)).data
+    forests = np.cumsum(np.append(np.zeros(n - len(tree)), np.sort(tree)))
+    gaps, rng = np.arange(1, n // 2 + 2), np.random.default_rng(0)
+    known = min(_untangled_length(detours, rng.permutation(n)) for _ in range(ROUGH_TOUR_CITIES // n))
+    enough = float(((known - forests[np.maximum(0, n - 2 * gaps)]) / (2 * gaps)).max())
+    # A penalty that is negligible beside the detours would be lost in rounding.
+    bound = max(min(float(detours.max()), enough), typical / 10)
+    # Whole weights keep the kernel exact.
+    return math.floor(bound) + 1 if (2 * detours == np.rint(2 * detours)).all() else bound * 1.01
 
 
-def _rough_tour_length(distances: Floats) -> float:
-    """Of the tour 0, 1, 2... after reversing stretches of it while that helps. The tour itself is not used."""
-    tour, both_ways = np.arange(len(distances)), distances + distances.T
+def _untangled_length(distances: Floats, tour: Any) -> float:
+    """Of a tour after reversing stretches of it while that helps. The tour itself is not used."""
+    both_ways = distances + distances.T
     for _ in range(10 * len(tour)):
         following = np.roll(tour, -1)
         legs = both_ways[tour, following]

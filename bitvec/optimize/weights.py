@@ -13,6 +13,8 @@ from bitvec.sampling.couplings import Floats
 
 MAX_VARIABLES = 50_000_000
 MAX_EXACT_INTEGER = 2**53
+# A large matrix with under one entry in so many is read as a list of pairs, which saves transposing its zeros.
+SPARSE, MIN_ROWS_TO_SAMPLE = 8, 64
 EACH_PAIR_ONCE = "give each pair once, in a symmetric or a triangular matrix"
 
 
@@ -74,14 +76,22 @@ def to_weights(name: str, source: Any, summed: bool, more_labels: Collection[Has
         return _from_sparse(name, source, summed)
     matrix = real_array(name, source)
     _check_square(name, matrix.shape)
-    starts, neighbours, values, symmetric, triangular = isa.annealing.link_matrix(matrix)
-    if symmetric and summed:
-        with np.errstate(over="ignore"):
-            values *= 2
+    n = len(matrix)
+    if n > MIN_ROWS_TO_SAMPLE and SPARSE * np.count_nonzero(sample := matrix[:: n // 8]) < sample.size:
+        first, second = np.divmod(np.flatnonzero(matrix != 0), n)
+        values = matrix[first, second]
+        symmetric = not summed and (matrix[second, first] == values).all()
+        triangular = (first <= second).all() or (first >= second).all()
+        weights = from_pairs(first, second, values, n)[0]
+    else:
+        starts, neighbours, values, symmetric, triangular = isa.annealing.link_matrix(matrix)
+        weights = Weights(starts, neighbours, values, matrix.diagonal().copy())
+    if symmetric and not summed:
+        np.multiply(weights.values, 0.5, out=weights.values)
     # What is not finite has its own message, later.
-    elif not (summed or symmetric or triangular) and np.isfinite(values).all():
+    elif not (summed or triangular) and np.isfinite(values).all():
         raise _unequal(name, matrix, *np.argwhere(matrix != matrix.T)[0])
-    return Weights(starts, neighbours, values, matrix.diagonal().copy())
+    return weights
 
 
 def _check_square(name: str, shape: tuple[int, ...]) -> None:

@@ -76,47 +76,37 @@ def link_pairs(const int64_t[:] first, const int64_t[:] second, const double[:] 
 
 
 def link_matrix(const double[:, ::1] matrix):
-    """(starts, neighbours, weights, is symmetric, is triangular), off the diagonal.
-
-    The weights are the entries of a symmetric matrix, and for any other its sum with its transpose.
-    """
-    cdef Py_ssize_t n = matrix.shape[0], tile, top, bottom, i, j, at = 0, count = 0
-    cdef bint symmetric = True, upper = False, lower = False
-    cdef double above, below
+    """(starts, neighbours, weights, is symmetric, is triangular) of the matrix plus its transpose, off the diagonal."""
+    cdef Py_ssize_t n = matrix.shape[0], tile, top, bottom, i, j, at = 0
+    cdef int64_t unequal = 0, upper = 0, lower = 0
+    cdef double weight
     cdef const double* row
-    cdef double[:, ::1] sums = np.empty((TILE, n | 8))
-    cdef Py_ssize_t n_tiles = (n + TILE - 1) // TILE
-    for tile in range(n_tiles):
-        top = tile * TILE
-        for j in range(top + 1, n):
-            for i in range(top, min(top + TILE, j)):
-                above, below = matrix[i, j], matrix[j, i]
-                symmetric &= above == below
-                upper |= above != 0
-                lower |= below != 0
-                count += above + below != 0
-    # A zero is written and then written over, so the arrays have one entry to spare.
+    cdef const double* column
+    cdef double[:, ::1] columns = np.empty((TILE, n | 8))
+    # Pages that are never written cost nothing, and counting first would cost a pass.
+    neighbours_array, weights_array = np.empty(n * n, np.int32), np.empty(n * n)
     starts_array = np.zeros(n + 1, np.int64)
-    neighbours_array, weights_array = np.empty(2 * count + 1, np.int32), np.empty(2 * count + 1)
     cdef int64_t[::1] starts = starts_array
     cdef int32_t[::1] neighbours = neighbours_array
     cdef double[::1] weights = weights_array
-    for tile in range(n_tiles):
+    for tile in range((n + TILE - 1) // TILE):
         top = tile * TILE
         bottom = min(top + TILE, n)
-        if not symmetric:
-            for j in range(n):
-                for i in range(top, bottom):
-                    sums[i - top, j] = matrix[i, j] + matrix[j, i]
+        for j in range(n):
+            for i in range(top, bottom):
+                columns[i - top, j] = matrix[j, i]
         for i in range(top, bottom):
-            row = &matrix[i, 0] if symmetric else &sums[i - top, 0]
+            row, column = &matrix[i, 0], &columns[i - top, 0]
+            for j in range(i + 1, n):
+                unequal |= row[j] != column[j]
+                upper |= row[j] != 0
+                lower |= column[j] != 0
             for j in range(n):
-                # Another thread may have changed the matrix since it was counted.
-                at = min(at, 2 * count)
-                neighbours[at], weights[at] = j, row[j]
-                at += (row[j] != 0) & (i != j)
-            starts[i + 1] = min(at, 2 * count)
-    return starts_array, neighbours_array[:at], weights_array[:at], symmetric, not (upper and lower)
+                neighbours[at] = j
+                weights[at] = weight = row[j] + column[j]
+                at += (weight != 0) & (i != j)
+            starts[i + 1] = at
+    return starts_array, neighbours_array[:at], weights_array[:at], not unequal, not (upper and lower)
 
 
 def common_unit(const double[::1] values, double unit):
@@ -136,30 +126,69 @@ def common_unit(const double[::1] values, double unit):
     return unit
 
 
-def row_sums(const int64_t[::1] starts, const double[::1] weights):
-    """Of each row: the sum, the sum of magnitudes, the Euclidean norm, the largest magnitude and the least."""
-    cdef Py_ssize_t n = starts.shape[0] - 1, i, k
-    cdef double total, magnitude, squares, largest, least
-    result = np.empty((5, n))
-    cdef double[:, ::1] sums = result
-    for i in range(n):
-        total = magnitude = squares = largest = 0
-        least = fabs(weights[starts[i]]) if starts[i] < starts[i + 1] else 0
-        for k in range(starts[i], starts[i + 1]):
-            total += weights[k]
-            magnitude += fabs(weights[k])
-            squares += weights[k] * weights[k]
-            largest, least = max(largest, fabs(weights[k])), min(least, fabs(weights[k]))
-        sums[0, i], sums[1, i], sums[2, i] = total, magnitude, sqrt(squares)
-        sums[3, i], sums[4, i] = largest, least
-    return result
-
-
 cdef inline void add_exactly(double* total, double* lost, double term) noexcept nogil:
     """Knuth's two-sum: `lost` gathers what rounding drops from the total."""
     cdef double before = total[0], after = before + term, taken = after - before
     lost[0] += (before - (after - taken)) + (term - taken)
     total[0] = after
+
+
+cdef struct RowSums:
+    double total, magnitude, squares, largest, least
+
+
+cdef inline RowSums joined(RowSums a, RowSums b) noexcept nogil:
+    return RowSums(
+        a.total + b.total, a.magnitude + b.magnitude, a.squares + b.squares,
+        max(a.largest, b.largest), min(a.least, b.least),
+    )
+
+
+cdef inline RowSums sum_row(const double* row, Py_ssize_t length, int n_parts) noexcept nogil:
+    """Separate parts, added up at the end, let a long row vectorise without changing how it rounds."""
+    cdef double parts[5][8]
+    cdef double size
+    cdef Py_ssize_t first = 0, k
+    for k in range(n_parts):
+        parts[0][k] = parts[1][k] = parts[2][k] = parts[3][k] = 0
+        parts[4][k] = fabs(row[0]) if length else 0
+    while first + n_parts <= length:
+        for k in range(n_parts):
+            size = fabs(row[first + k])
+            parts[0][k] += row[first + k]
+            parts[1][k] += size
+            parts[2][k] += size * size
+            parts[3][k], parts[4][k] = max(parts[3][k], size), min(parts[4][k], size)
+        first += n_parts
+    cdef RowSums sums = RowSums(0, 0, 0, 0, parts[4][0])
+    for k in range(n_parts):
+        sums = joined(sums, RowSums(parts[0][k], parts[1][k], parts[2][k], parts[3][k], parts[4][k]))
+    for k in range(first, length):
+        size = fabs(row[k])
+        sums = joined(sums, RowSums(row[k], size, size * size, size, size))
+    return sums
+
+
+def summarise(
+    const int64_t[::1] starts, const double[::1] weights, const double[::1] linear, bint binary, double direction
+):
+    """The Ising biases, reach, norms, largest and least of `Couplings`, as the rows of one array; and the sums of
+    the weights, of the linear terms, and of the magnitudes of both. If `binary`, variables are 0 and 1."""
+    cdef Py_ssize_t n = linear.shape[0], i, length
+    cdef double bias, magnitude = 0, pairs = 0, pairs_lost = 0, singles = 0, singles_lost = 0
+    cdef RowSums sums
+    result = np.empty((5, n))
+    cdef double[:, ::1] rows = result
+    for i in range(n):
+        length = starts[i + 1] - starts[i]
+        sums = sum_row(&weights[starts[i]], length, 8) if length >= 32 else sum_row(&weights[starts[i]], length, 1)
+        bias = 2 * linear[i] + sums.total if binary else linear[i]
+        rows[0, i], rows[1, i], rows[2, i] = direction * bias, sums.magnitude + fabs(bias), sqrt(sums.squares)
+        rows[3, i], rows[4, i] = sums.largest, sums.least
+        magnitude += sums.magnitude + fabs(linear[i])
+        add_exactly(&pairs, &pairs_lost, sums.total)
+        add_exactly(&singles, &singles_lost, linear[i])
+    return result, pairs + pairs_lost, singles + singles_lost, magnitude
 
 
 def evaluate(

@@ -32,6 +32,23 @@ def test_every_form_of_input_gives_the_textbook_objective(each_isa, n, density, 
             assert Problem.max_cut(form).objective(sides) == pytest.approx(J[x[:, None] != x].sum())
 
 
+@pytest.mark.parametrize("density", [0.02, 0.9])
+def test_large_matrices_and_the_sums_of_their_rows(each_isa, density):
+    rng = np.random.default_rng(0)
+    J, h = np.triu(rng.normal(size=(100, 100)) * (rng.random((100, 100)) < density), 1), rng.normal(size=100)
+    sizes = abs(J + J.T)
+    for form in J, J.T, J + J.T:
+        couplings = Problem.ising(form, h=h)._couplings
+        assert (couplings.weights == (J + J.T)[sizes > 0]).all()
+        assert couplings.reach == pytest.approx(sizes.sum(1) + abs(h))
+        assert couplings.norms == pytest.approx(np.linalg.norm(sizes, axis=1))
+        assert (couplings.largest == sizes.max(1)).all()
+        assert couplings.least.tolist() == [min(row[row > 0], default=0) for row in sizes]
+    assert Problem.qubo(J + J.T + np.diag(h)).objective(np.ones(100)) == pytest.approx(2 * J.sum() + h.sum())
+    with pytest.raises(ValueError, match="each pair once"):
+        Problem.ising(J + 2 * J.T)
+
+
 def test_labels_of_any_kind_and_order():
     pairs = {("a", 1): 1, (1, (2, 3)): -2, ((2, 3), frozenset("xy")): 0.5, (frozenset("z"), "a"): 4}
     solutions = [

@@ -14,16 +14,23 @@ def distances_of(kind, n, seed):
     rng = np.random.default_rng(seed)
     if kind == "one way":
         return rng.integers(-20, 100, (n, n))
+    if kind == "missing roads":
+        ring = np.roll(np.eye(n), 1, 1) > 0
+        return np.where(ring | (rng.random((n, n)) < 0.7), rng.random((n, n)), 1e17)
     cities = rng.random((n, 2)) + (kind == "two towns") * 50 * (np.arange(n) % 2)[:, None]
     return np.linalg.norm(cities[:, None] - cities, axis=2) * (kind != "all zero")
 
 
 @pytest.mark.parametrize("kind", ["plane", "two towns", "one way", "all zero"])
-@pytest.mark.parametrize("n", [2, 3, 4])
+@pytest.mark.parametrize("n", [2, 3, 4, 5])
 def test_every_best_state_is_a_tour(kind, n):
-    for seed in range(3):
-        encoding, states = TourEncoding(distances_of(kind, n, seed)), (all_spins((n - 1) ** 2) + 1) // 2
-        values = np.array([encoding.problem.objective(state) for state in states])
+    states = (all_spins((n - 1) ** 2) + 1) / 2
+    for seed in range(6):
+        encoding = TourEncoding(distances_of(kind, n, seed))
+        parts = encoding.problem._state()
+        Q = np.diag(parts["linear"])
+        Q[parts["first"], parts["second"]] = parts["weights"]
+        values = (states @ Q * states).sum(1)
         assert all(encoding.decode(state) for state in states[values <= values.min() + 1e-9])
 
 
@@ -34,6 +41,12 @@ def test_annealing_finds_the_shortest_tour(kind):
     found = anneal(encoding.problem, sweeps=10_000, seed=0)
     assert encoding.length(encoding.decode(found.state)) == pytest.approx(shortest)
     assert found.objective == pytest.approx(shortest)
+
+
+def test_a_very_long_road_does_not_swamp_the_others():
+    encoding = TourEncoding(distances_of("missing roads", 7, 0))
+    assert encoding.problem.objective(encoding.encode(range(7))) == pytest.approx(encoding.length(range(7)))
+    assert encoding.penalty < 3
 
 
 def test_encoding_and_decoding():
