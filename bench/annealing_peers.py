@@ -21,7 +21,7 @@ from bench.annealing_cases import CASES, HEADLINE, case
 TUNED = Path(__file__).parent.parent / ".benchmarks" / "annealing_peers.json"
 TABU = "dwave tabu"
 SWEEPS = (3, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000)
-ENOUGH_HITS, N_SEEDS = 20, 20
+ENOUGH_HITS, MIN_SEEDS, MAX_SEEDS = 20, 20, 100
 # A setting whose mean energy is this many deviations short of the target is not worth more reads.
 HOPELESS = 4
 
@@ -57,7 +57,7 @@ def annealer(peer, bqm):
 
 
 def reads_needed(hits, reads):
-    """Reads for 99% confidence. With no hit, one is granted, which flatters the peer."""
+    """Reads for 99% confidence. With no hit, one is granted."""
     return 1 if hits == reads else math.ceil(math.log(0.01) / math.log(1 - max(hits, 1) / max(reads, 2)))
 
 
@@ -82,13 +82,13 @@ def count_hits(sample, energy, setting, budget):
     """Add reads to a setting until it has enough hits or has spent the budget, and update its time to solution."""
     stop = process_time() + budget
     while (left := stop - process_time()) > 0 and setting["hits"] < ENOUGH_HITS:
-        batch = min(max(N_SEEDS, setting["reads"]), 2000, max(2, int(left / setting["a_read"])))
+        batch = min(max(MIN_SEEDS, setting["reads"]), 2000, max(2, int(left / setting["a_read"])))
         began = process_time()
         energies = sample(setting["sweeps"], batch)
         setting["a_read"] = max(process_time() - began - setting["a_call"], 1e-3 * setting["a_call"], 1e-6) / batch
         setting["hits"] += int((energies <= energy).sum())
         setting["reads"] += batch
-        if not setting["hits"] and batch >= N_SEEDS and energies.mean() - energy > HOPELESS * energies.std():
+        if not setting["hits"] and batch >= MIN_SEEDS and energies.mean() - energy > HOPELESS * energies.std():
             break
     setting["seconds"] = setting["a_call"] + reads_needed(setting["hits"], setting["reads"]) * setting["a_read"]
 
@@ -119,7 +119,7 @@ def tabu_runs(bqm, energy, limit, budget, clock=perf_counter):
 
     # It compares its threshold with the energy of the binary model, less that model's offset.
     runs, threshold = [], energy - bqm.change_vartype("BINARY", inplace=False).offset
-    while len(runs) < N_SEEDS and sum(seconds for seconds, _ in runs) < budget:
+    while len(runs) < MAX_SEEDS and sum(seconds for seconds, _ in runs) < budget:
         began = clock()
         found = TabuSampler().sample(bqm, timeout=int(1000 * limit), energy_threshold=threshold, seed=len(runs) + 1)
         runs.append((clock() - began, bool(found.first.energy <= energy)))
@@ -137,11 +137,15 @@ def time_to_solution(runs):
     return float((solved * restarts)[len(solved) // 2 :].min())
 
 
+def seconds_a_setting(name, problem):
+    """Hits on G22 are rare, so it needs longer."""
+    return 12 if name == "G22" else 3 if name in HEADLINE else max(1, problem.n_variables / 50_000)
+
+
 def tune(name, problem, target):
     bqm, energy = as_bqm(problem, target)
     peers, samplers = {}, {}
-    # Seconds for each setting.
-    budget = 3 if name in HEADLINE else max(1, problem.n_variables / 50_000)
+    budget = seconds_a_setting(name, problem)
     # Tabu search makes the matrix dense, and OpenJij's model takes minutes to build past this size.
     if problem.n_variables <= 2000:
         runs = tabu_runs(bqm, energy, 2, 1, process_time)
@@ -159,11 +163,9 @@ def tune(name, problem, target):
 
 
 def contenders(peers):
-    """Those worth timing: the fastest that reached the target, or if none did, the annealer with the most sweeps."""
+    """Those worth timing: the fastest that reached the target."""
     times = {peer: setting["seconds"] for peer, setting in peers.items() if setting["hits"]}
-    if not times:
-        return [max(peers, key=lambda peer: peers[peer].get("sweeps", 0) * peers[peer]["reads"])]
-    return [peer for peer in times if times[peer] <= 1.3 * min(times.values())]
+    return [peer for peer in times if times[peer] <= 1.5 * min(times.values())]
 
 
 def tuned(name, problem, target):

@@ -1,7 +1,6 @@
 """Annealing, tours, the two-bit descent and the Boltzmann machine. docs/performance/annealing.md has the method."""
 
 import gzip
-import math
 from time import perf_counter
 
 import dimod
@@ -20,19 +19,18 @@ from bitvec.optimize.binarized import MAX_SWEEPS
 from bitvec.optimize.sampler import SimulatedAnnealingSampler
 from bitvec.reproduce.figure1 import random_matrix, random_spins
 
-# The share of the best known cut at which a run of a minute may stop.
-LONG_RUNS = {"G14": 1, "G32": 1, "G55": 0.997, "G70": 0.997, "G81": 0.997, "K2000": 0.997}
+LONG_RUNS = ("G14", "G32", "G55", "G70", "G81", "K2000")
 SKLEARN_SETTINGS = {"learning_rate": 0.05, "batch_size": 32, "n_iter": 5}
 RBM_STEPS = 2000
 
 
-def our_runs(problem, target, budget):
+def our_runs(problem, target, min_seeds, start=lambda seed: None):
     """(seconds, reached) for each seed. Every run lays out the weights for its kernel anew."""
     runs = []
-    while len(runs) < peers.N_SEEDS and (len(runs) < 5 or sum(seconds for seconds, _ in runs) < budget):
+    while len(runs) < min_seeds or (len(runs) < peers.MAX_SEEDS and sum(seconds for seconds, _ in runs) < 4):
         vars(problem).pop("_kernel", None)
         began = perf_counter()
-        found = bitvec.anneal(problem, target=target, seed=len(runs), threads=1)
+        found = bitvec.anneal(problem, target=target, seed=len(runs), initial=start(len(runs)), threads=1)
         runs.append((perf_counter() - began, found.stopped_by == "target"))
     return runs
 
@@ -40,7 +38,7 @@ def our_runs(problem, target, budget):
 def peer_seconds(peer, setting, problem, target):
     bqm, energy = peers.as_bqm(problem, target)
     if peer == peers.TABU:
-        return peers.time_to_solution(peers.tabu_runs(bqm, energy, 3, 10))
+        return peers.time_to_solution(peers.tabu_runs(bqm, energy, 3, 5))
     a_call, a_read = peers.costs(peers.annealer(peer, bqm), setting["sweeps"])
     return a_call + a_read * peers.reads_needed(setting["hits"], setting["reads"])
 
@@ -49,36 +47,35 @@ def peer_seconds(peer, setting, problem, target):
 def test_time_to_solution(data, report, name):
     problem, target = case(data, name)
     settings = peers.tuned(name, problem, target)
-    ours = peers.time_to_solution(our_runs(problem, target, 8 if name in GENERATED else math.inf))
-    seconds, peer = min(
-        (peer_seconds(peer, settings[peer], problem, target), peer) for peer in peers.contenders(settings)
-    )
-    setting = settings[peer]
-    sweeps = f", {setting['sweeps']:,} sweeps" if "sweeps" in setting else ""
-    over = "" if setting["hits"] else "over "
-    report(
-        f"{name} to {target:,}",
-        format_seconds(ours),
-        f"{peer}{sweeps}, {setting['hits']} of {setting['reads']}",
-        over + format_seconds(seconds),
-        over + format_ratio(seconds / ours),
-    )
+    ours = peers.time_to_solution(our_runs(problem, target, 5 if name in GENERATED else peers.MIN_SEEDS))
+    times = {peer: peer_seconds(peer, settings[peer], problem, target) for peer in peers.contenders(settings)}
+    if times:
+        peer = min(times, key=times.get)
+        setting, seconds, over = settings[peer], times[peer], ""
+        if "sweeps" in setting:
+            peer += f", {setting['sweeps']:,} sweeps, {setting['hits']} of {setting['reads']:,}"
+    else:
+        peer, seconds, over = "no hit", peers.seconds_a_setting(name, problem), "over "
+    figures = format_seconds(ours), peer, over + format_seconds(seconds), over + format_ratio(seconds / ours)
+    report(f"{name} to {target:,}", *figures)
 
 
 @pytest.mark.parametrize("name", LONG_RUNS)
 def test_a_minute_on_two_threads(data, report, name):
     best = FILES[name][1]
-    target = math.ceil(LONG_RUNS[name] * best)
-    found = bitvec.anneal(case(data, name)[0], time_limit=60, target=target, seed=0, threads=2)
-    report(f"{name} to {target:,}, best known {best:,}", f"{found.objective:,.0f} in {format_seconds(found.seconds)}")
+    found = bitvec.anneal(case(data, name)[0], time_limit=60, target=best, seed=0, threads=2)
+    seconds, cuts = found.trace
+    near = seconds[cuts >= 0.997 * best]
+    when = f"{found.objective:,.0f} after {format_seconds(seconds[cuts.argmax()])}"
+    report(f"{name}, best known {best:,}", when, "within 0.3% after", format_seconds(near[0]) if len(near) else "never")
 
 
 @pytest.mark.parametrize("name", TOURS)
 def test_tours(data, report, name):
     encoding = TourEncoding(tsplib_distances(data / "tsplib" / f"{name}.tsp"))
-    found = bitvec.anneal(encoding.problem, time_limit=10, target=TOURS[name], seed=0)
-    length = encoding.length(encoding.decode(found.state))
-    report(f"{name}, shortest {TOURS[name]:,}", f"{length:,.0f} in {format_seconds(found.seconds)}")
+    runs = [bitvec.anneal(encoding.problem, time_limit=10, target=TOURS[name], seed=seed) for seed in range(5)]
+    lengths = ", ".join(f"{encoding.length(encoding.decode(run.state)):.0f}" for run in runs)
+    report(f"{name}, shortest {TOURS[name]}", lengths, "slowest run", format_seconds(max(run.seconds for run in runs)))
 
 
 @pytest.mark.parametrize("form", ["arrays", "matrix", "dict", "file"])
@@ -119,7 +116,8 @@ def test_the_dimod_sampler(data, race, report, name, n_reads):
     report("  mean energy", ours, "", theirs)
 
 
-def test_two_bit_descent(race, report):
+@pytest.mark.parametrize("continued", [False, True])
+def test_two_bit_descent(race, report, continued):
     rng, n = np.random.default_rng(0), 4096
     T, starts = random_matrix(rng, "gaussian", n).astype(np.float32), random_spins(rng, 16, n)
     functional = BinarizedFunctional(T)
@@ -133,15 +131,30 @@ def test_two_bit_descent(race, report):
     def drop(ends):
         return sum(sign * np.sum(states @ T * states) for sign, states in ((1, ends), (-1, starts)))
 
-    peer, whole = {"float32 descent": (lambda: true_descent(starts), len(starts))}, drop(true_descent(starts))
-    for work, call in (
-        ("two-bit descent", lambda: functional.descend(starts, threads=1)),
-        ("two-bit, then true descent", lambda: true_descent(functional.descend(starts, threads=1))),
-    ):
-        report("  share of the drop", f"{drop(race(work, (call, len(starts)), peer)) / whole:.3f}")
-    report(
-        "matrix bytes", f"{functional.nbytes:,}", "float32", f"{T.nbytes:,}", format_ratio(T.nbytes / functional.nbytes)
-    )
+    def two_bit_descent():
+        ends = functional.descend(starts, threads=1)
+        return true_descent(ends) if continued else ends
+
+    work = "two-bit, then true descent" if continued else "two-bit descent"
+    ends = race(work, (two_bit_descent, len(starts)), {"float32": (lambda: true_descent(starts), len(starts))})
+    report("  share of the drop", f"{drop(ends) / drop(true_descent(starts)):.3f}")
+    if not continued:
+        sizes = f"{functional.nbytes:,}", "float32", f"{T.nbytes:,}"
+        report("  matrix bytes", *sizes, format_ratio(T.nbytes / functional.nbytes))
+
+
+def test_annealing_from_a_two_bit_minimum(data, report):
+    problem, target = case(data, "dense_1500")
+    parts, n = problem._state(), problem.n_variables
+    T = -scipy.sparse.coo_array((parts["weights"], (parts["first"], parts["second"])), (n, n)).toarray()
+    functional = BinarizedFunctional(T + T.T)
+
+    def minimum(seed):
+        return functional.descend(random_spins(np.random.default_rng(seed), n), threads=1)
+
+    plain, warm = (peers.time_to_solution(our_runs(problem, target, 20, *start)) for start in ((), (minimum,)))
+    times = format_seconds(plain), "from a two-bit minimum", format_seconds(warm)
+    report("dense_1500 from a random state", *times, format_ratio(warm / plain))
 
 
 def test_restricted_machine(data, report):

@@ -1,5 +1,8 @@
 """A dimod sampler that stands in for `dwave.samplers.SimulatedAnnealingSampler`."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -9,7 +12,7 @@ from bitvec.engine.memory import require_memory
 from bitvec.optimize.annealer import anneal
 from bitvec.optimize.arguments import checked_schedule, checked_seed, one_of
 from bitvec.optimize.problem import Problem
-from bitvec.optimize.schedules import end_points, freezing_knots
+from bitvec.optimize.schedules import Knots, end_points, freezing_knots
 from bitvec.optimize.weights import from_pairs, real_array
 from bitvec.sampling.chains import run_blocks, run_chains
 from bitvec.sampling.couplings import Floats, Spins
@@ -40,6 +43,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
                 "num_sweeps_per_beta",
                 "beta_schedule",
                 "seed",
+                "interrupt_function",
                 "initial_states",
                 "initial_states_generator",
                 "randomize_order",
@@ -62,6 +66,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         beta_schedule_type: str | None = None,
         beta_schedule: Any = None,
         seed: int | None = None,
+        interrupt_function: Callable[[], Any] | None = None,
         initial_states: Any = None,
         initial_states_generator: str = "random",
         randomize_order: bool = False,
@@ -76,7 +81,9 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         Replicas come in whole blocks. If you give no temperatures and no initial states, the best `num_reads` of
         them are returned; otherwise the reads are unselected, independent chains. With `time_limit` (seconds) or
         `energy_threshold`, `bitvec.anneal` searches instead, and the rows are its best distinct states.
+        `interrupt_function` is called between blocks, and a true result ends the sampling.
         """
+        began = perf_counter_ns()
         self.remove_unknown_kwargs(**unknown)
         variables, seed = list(bqm.variables), checked_seed(seed)
         problem = _as_problem(bqm, variables)
@@ -93,7 +100,14 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         temperatures = _given_temperatures(
             problem, beta_range, beta_schedule_type, beta_schedule, num_sweeps, num_sweeps_per_beta
         )
+        knots = None
+        if temperatures is None:
+            knots = freezing_knots(problem)
+            temperatures = knots.temperatures
+        prepared = perf_counter_ns()
         if time_limit is not None or energy_threshold is not None:
+            if interrupt_function is not None:
+                raise ValueError("interrupt_function cannot go with time_limit or energy_threshold")
             found = anneal(
                 problem,
                 time_limit=time_limit,
@@ -102,7 +116,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
                 seed=seed,
                 initial=None if starts is None else problem._to_state(starts[0]),
                 keep=n_reads,
-                schedule="auto" if temperatures is None else temperatures,
+                schedule=temperatures if knots is None else "auto",
                 rule="heat_bath" if heat_bath else "metropolis",
                 order="random" if randomize_order else "sweep",
                 threads=threads,
@@ -112,10 +126,25 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
             spins = np.empty((n_reads, 0), np.int8)
         else:
             kernel = _kernel_for(problem, n_reads if starts is None else len(starts))
-            reads = _Reads(problem, kernel, heat_bath, randomize_order, seed, threads)
-            spins = reads.make(n_reads, starts, temperatures, _sweep_count(num_sweeps))
+            reads = _Reads(problem, kernel, heat_bath, randomize_order, seed, threads, interrupt_function)
+            plan = temperatures if knots is None else _automatic(knots, _sweep_count(num_sweeps))
+            spins = reads.make(n_reads, starts, plan, knots is not None)
+        sampled = perf_counter_ns()
         samples = spins if bqm.vartype is dimod.SPIN else (spins > 0).view(np.int8)
-        return dimod.SampleSet.from_samples_bqm((samples, variables), bqm, info={"seed": seed})
+        info = {
+            "beta_range": [
+                1 / end if end else np.inf for end in (*temperatures[:1].tolist(), *temperatures[-1:].tolist())
+            ],
+            "beta_schedule_type": beta_schedule_type or ("geometric" if knots is None else "auto"),
+            "seed": seed,
+        }
+        result = dimod.SampleSet.from_samples_bqm((samples, variables), bqm, info=info)
+        result.info["timing"] = {
+            "preprocessing_ns": prepared - began,
+            "sampling_ns": sampled - prepared,
+            "postprocessing_ns": perf_counter_ns() - sampled,
+        }
+        return result
 
 
 def _as_problem(bqm: Any, variables: list[Any]) -> Problem:
@@ -155,6 +184,12 @@ def _given_temperatures(
         return np.repeat(checked_schedule(1 / betas), repeats) if betas.size else betas
 
 
+def _automatic(knots: Knots, sweeps: int) -> Floats:
+    temperatures = np.interp(np.linspace(0, 1, sweeps), *knots)
+    temperatures[-2:] = 0
+    return temperatures
+
+
 def _kernel_for(problem: Problem, n_reads: int) -> Kernel:
     """A few reads are cheaper one by one than in a whole block."""
     kernel = problem._kernel
@@ -166,31 +201,45 @@ def _kernel_for(problem: Problem, n_reads: int) -> Kernel:
     return single if n_reads * single.sweep_seconds < kernel.sweep_seconds else kernel
 
 
+class _InterruptError(Exception):
+    """Its argument is the number of blocks that were finished."""
+
+
+@dataclass
 class _Reads:
-    def __init__(
-        self, problem: Problem, kernel: Kernel, heat_bath: bool, random_sites: bool, seed: int, threads: int | None
-    ) -> None:
-        self.problem, self.kernel, self.seed, self.threads = problem, kernel, seed, threads
-        self.heat_bath, self.random_sites = heat_bath, random_sites
+    problem: Problem
+    kernel: Kernel
+    heat_bath: bool
+    random_sites: bool
+    seed: int
+    threads: int | None
+    interrupt: Callable[[], Any] | None
 
     def block(self, _: int) -> "Replicas":
         block = self.kernel.replicas(self.kernel.width)
         block.heat_bath, block.random_sites = self.heat_bath, self.random_sites
         return block
 
-    def make(self, n_reads: int, starts: Spins | None, given: Floats | None, sweeps: int) -> Spins:
-        if given is None:
-            temperatures = np.interp(np.linspace(0, 1, sweeps), *freezing_knots(self.problem))
-            temperatures[-2:] = 0
-        temperatures = (temperatures if given is None else given) / abs(self.problem._scale * self.kernel.unit)
-        if starts is None:
-            return self.from_random(n_reads, temperatures, given is None)
-        run_chains(self.block, self.kernel.width, starts, temperatures, self.seed, threads=self.threads)
-        return starts
+    def make(self, n_reads: int, starts: Spins | None, temperatures: Floats, best: bool) -> Spins:
+        temperatures = temperatures / abs(self.problem._scale * self.kernel.unit)
+        spins = np.empty((n_reads, self.problem.n_variables), np.int8) if starts is None else starts
+        # One thread finishes blocks in order, so an interrupt leaves no gaps.
+        options: dict[str, Any] = {"threads": 1, "progress": self.ask} if self.interrupt else {"threads": self.threads}
+        try:
+            if starts is None:
+                self.from_random(spins, temperatures, best, options)
+            else:
+                run_chains(self.block, self.kernel.width, spins, temperatures, self.seed, **options)
+        except _InterruptError as interrupt:
+            return spins[: interrupt.args[0] * self.kernel.width]
+        return spins
 
-    def from_random(self, n_reads: int, temperatures: Floats, best: bool) -> Spins:
+    def ask(self, done: int, _: int) -> None:
+        if self.interrupt and self.interrupt():
+            raise _InterruptError(done)
+
+    def from_random(self, spins: Spins, temperatures: Floats, best: bool, options: dict[str, Any]) -> None:
         width = self.kernel.width
-        spins = np.empty((n_reads, self.problem.n_variables), np.int8)
 
         def prepare(number: int) -> "Replicas":
             block = self.block(number)
@@ -206,5 +255,4 @@ class _Reads:
             else:
                 block.store(rows)
 
-        run_blocks(prepare, collect, -(-n_reads // width), temperatures, threads=self.threads)
-        return spins
+        run_blocks(prepare, collect, -(-len(spins) // width), temperatures, **options)

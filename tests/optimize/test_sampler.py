@@ -51,8 +51,19 @@ def test_initial_states_and_seeds():
     assert [dict(row) for row in kept.samples(sorted_by=None)] == states
     tiled = Sampler().sample(bqm, initial_states=states, initial_states_generator="tile", num_reads=5)
     assert tiled.record.energy.tolist() == [-2] * 5
-    assert Sampler().sample(bqm, num_reads=9, seed=3) == Sampler().sample(bqm, num_reads=9, seed=3, threads=1)
+    one, two = (Sampler().sample(bqm, num_reads=9, seed=3, threads=threads).record for threads in (1, 2))
+    assert (one == two).all()
     assert Sampler().sample_qubo({(0, 1): -1}, energy_threshold=-1).first.energy == -1
+
+
+def test_an_interrupt_returns_the_first_reads_and_info_is_as_dwaves():
+    bqm, answers = dimod.generators.gnp_random_bqm(30, 0.5, "SPIN", random_state=0), iter([False, False, True])
+    options = {"num_reads": 500, "num_sweeps": 3, "beta_range": (0.5, 2), "seed": 0}
+    cut = Sampler().sample(bqm, interrupt_function=answers.__next__, **options)
+    assert 3 <= len(cut) < 500
+    assert (cut.record.sample == Sampler().sample(bqm, **options).record.sample[: len(cut)]).all()
+    assert cut.info["beta_range"] == pytest.approx([0.5, 2])
+    assert set(cut.info["timing"]) == {"preprocessing_ns", "sampling_ns", "postprocessing_ns"}
 
 
 def test_bad_arguments():
