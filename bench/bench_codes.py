@@ -10,7 +10,7 @@ import pytest
 
 from bench import workloads
 from bench.bench_identify import batch
-from bench.search_peers import exact_range_searches, flat_index, multi_hash
+from bench.search_peers import exact_range_searches, flat_index, flat_searches, multi_hash
 from bitvec import Identifier
 
 
@@ -56,9 +56,9 @@ def test_hashes_nearest(race, hashes, rng):
 
 
 def race_ten_nearest(race, work, packed, queries):
-    index, search = Identifier.from_bits(packed), partial(flat_index(packed).search, queries, 10)
-    result = race(f"{work}, k=10", batch(index.search, queries, 10), {"faiss flat": (search, len(queries))})
-    assert (result.distances == search()[0]).all()
+    index, flat = Identifier.from_bits(packed), flat_index(packed)
+    result = race(f"{work}, k=10", batch(index.search, queries, 10), flat_searches(flat, queries[:256], 10))
+    assert (result.distances == flat.search(queries, 10)[0]).all()
 
 
 @pytest.mark.parametrize(("count", "n_bits"), [(1_000_000, 256), (100_000, 1024)])

@@ -1,5 +1,6 @@
 """The fixtures of every benchmark: `data` finds public data, `race` times contenders side by side."""
 
+from collections import deque
 from pathlib import Path
 
 import pytest
@@ -37,10 +38,15 @@ def race(benchmark, report):
 
     def run(work, ours, peers, rounds=3):
         call, n_items = ours
-        result = benchmark.pedantic(call, rounds=rounds)
-        seconds = benchmark.stats.stats.min / n_items
+        if benchmark.stats is None:
+            result = benchmark.pedantic(call, rounds=rounds)
+            seconds = benchmark.stats.stats.min / n_items
+        else:  # pytest-benchmark times one call in a test
+            results = deque(maxlen=1)
+            seconds = best_seconds(lambda: results.append(call()), rounds) / n_items
+            result = results[0]
         times = {name: best_seconds(peer, rounds) / n for name, (peer, n) in peers.items()}
-        benchmark.extra_info.update(item_seconds=seconds, peer_item_seconds=times)
+        benchmark.extra_info[work] = {"item_seconds": seconds, "peer_item_seconds": times}
         fastest = min(times, key=times.get)
         ratio = format_ratio(times[fastest] / seconds)
         report(work, format_seconds(seconds), fastest, format_seconds(times[fastest]), ratio)

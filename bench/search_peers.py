@@ -39,6 +39,23 @@ def flat_index(packed):
     return index
 
 
+def flat_searches(index, queries, k):
+    """With heaps and with counting, and at several sizes of its own batches."""
+
+    def search(use_heap, batch_size):
+        index.use_heap, index.query_batch_size = use_heap, batch_size
+        index.search(queries, k)
+
+    settings = [(True, 8), (True, 32), (True, 256), (False, 32)]
+    return {
+        f"faiss flat, {'heaps' if use_heap else 'counting'}, batches of {size}": (
+            partial(search, use_heap, size),
+            len(queries),
+        )
+        for use_heap, size in settings
+    }
+
+
 def multi_hash(packed, n_hashes, key_bits, n_flips):
     index = faiss.IndexBinaryMultiHash(8 * packed.shape[1], n_hashes, key_bits)
     index.add(packed)

@@ -41,14 +41,15 @@ cdef void report(
 cdef inline void write_distances(
     const Store* store, int32_t* matrix_row, Py_ssize_t first, Py_ssize_t n, const uint64_t* distances
 ) noexcept nogil:
-    cdef int32_t* out = matrix_row + store.first_position
+    """In the order of the slots."""
+    cdef int32_t* out = matrix_row + store.first_position + first
     cdef Py_ssize_t i
-    if store.ranks == NULL and first + n <= store.n_patterns:
+    if first + n <= store.n_patterns:  # apart, so that the compiler knows the length
         for i in range(n):
-            out[first + i] = distances[i]
+            out[i] = distances[i]
     else:
-        for i in range(min(n, store.n_patterns - first)):
-            out[first + i if store.ranks == NULL else store.ranks[first + i]] = distances[i]
+        for i in range(store.n_patterns - first):
+            out[i] = distances[i]
 
 
 cdef inline void add_word(

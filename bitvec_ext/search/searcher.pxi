@@ -4,7 +4,7 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 cdef enum:
     MOST_SHARING = 256  # queries that share a scan
-    MOST_SHARED_HITS = 1 << 20  # that they may have to keep
+    MOST_SHARED_HITS = 1 << 18  # that they may have to keep
     SHARED_PROBE_BYTES = 1 << 18
     SCAN_STRETCH_LINES = 512  # of patterns, which stay in the first-level cache while the queries pass
     LONE_AHEAD_LINES = 32
@@ -103,7 +103,7 @@ cdef bint prove(Run* run, Pending* pending) noexcept nogil:
                 progress[s] = advance_ring(segment, probe, collector, &run.rings[s])
             elif measure_tiny(segment, probe, collector):
                 progress[s] = PROVEN
-            elif s and 16 * segment.store.n_patterns <= run.n_patterns:
+            elif s and run.matrix == NULL and 16 * segment.store.n_patterns <= run.n_patterns:
                 # The tail may hold the match that the others are looking for.
                 measure(segment, probe, collector, 0, padded_slots(&segment.store))
                 progress[s] = PROVEN
@@ -148,10 +148,27 @@ cdef void scan(Run* run, Py_ssize_t s) noexcept nogil:
         start = stop
 
 
+cdef void order_by_rank(Run* run, const Store* store) noexcept nogil:
+    """Reorder a segment's distances a query at a time: during a shared scan, every write would miss the cache."""
+    cdef int32_t* by_slot = <int32_t*>malloc(4 * store.n_patterns)
+    cdef int32_t* out
+    cdef const uint32_t* ranks = store.ranks
+    cdef Py_ssize_t i, slot
+    run.answers.out_of_memory |= by_slot == NULL
+    for i in range(run.n_pending if by_slot != NULL else 0):
+        out = run.pending[i].collector.matrix_row + store.first_position
+        memcpy(by_slot, out, 4 * store.n_patterns)
+        for slot in range(store.n_patterns):
+            out[ranks[slot]] = by_slot[slot]
+    free(by_slot)
+
+
 cdef void finish_pending(Run* run) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(run.n_segments):
         scan(run, i)
+        if run.matrix != NULL and run.segments[i].store.ranks != NULL:
+            order_by_rank(run, &run.segments[i].store)
     if run.matrix == NULL:
         for i in range(run.n_pending):
             record(&run.answers, run.pending[i].query, &run.pending[i].collector)
