@@ -194,9 +194,11 @@ def test_hopfield_against_blas(race, report, length, rule):
     ours = (lambda: network.recall(cues, synchronous=True, threads=1), len(cues))
     peer = {"float32 BLAS": (lambda: blas_recall(few, lambda states: states @ weights), len(few))}
     race(f"Hopfield, sync, {rule}, N={length:,}", ours, peer)
-    if rule == "hebb":
-        low_rank = lambda: blas_recall(cues, lambda states: states @ spins.T @ spins - len(X) * states)  # noqa: E731
-        compare(report, "the same", ours, {"float32 BLAS through the patterns": (low_rank, len(cues))})
+    if rule != "clipped":
+        duals = spins if rule == "hebb" else np.linalg.solve(spins @ spins.T, spins)
+        diagonal = (duals * spins).sum(axis=0)
+        thin = partial(blas_recall, cues, lambda states: states @ spins.T @ duals - diagonal * states)
+        compare(report, "the same", ours, {"float32 BLAS through the patterns": (thin, len(cues))})
 
 
 def numpy_perceptron_fit(X, n_states, design):
@@ -292,7 +294,7 @@ def test_hopfield_fit(race, rule, count, length):
 
     def product():
         spins = X.astype(np.float32)
-        weights = np.linalg.pinv(spins) @ spins if rule == "projection" else spins.T @ spins
+        weights = spins.T @ (np.linalg.solve(spins @ spins.T, spins) if rule == "projection" else spins)
         return np.sign(weights) if rule == "clipped" else weights
 
     race(f"Hopfield fit, {rule}, {count} x {length:,}", (lambda: Hopfield(rule=rule).fit(X), 1), {"BLAS": (product, 1)})

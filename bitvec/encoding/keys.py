@@ -16,11 +16,11 @@ def balanced_keys(rows: NDArray[Any], design: Design) -> NDArray[np.int32]:
     """
     base = design.n_output_states
     keys = np.empty((len(rows), design.n_outputs), np.int32)
-    rest, lowest = np.divmod(rows, base)
-    keys[:, 0] = lowest
-    for output in range(1, design.n_outputs):
-        rest, digit = np.divmod(rest, base)
-        keys[:, output] = (digit + lowest) % base
+    rest = rows.astype(np.uint32)
+    for output in range(design.n_outputs):
+        higher = rest // base  # NumPy vectorises this, but neither divmod nor a remainder.
+        digit = (rest - higher * base).astype(np.int32) + (keys[:, 0] if output else 0)
+        keys[:, output], rest = digit - np.int32(base) * (digit >= base), higher
     return (2 * (keys % (base // 2)) + keys // (base // 2)).astype(np.int32) if design.phase else keys
 
 

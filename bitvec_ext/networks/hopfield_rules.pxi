@@ -167,6 +167,23 @@ def clip_weights(const uint64_t[:, :, ::1] patterns, uint64_t[:, :, ::1] table, 
                 memcpy(&table[i, sign, 0], marks + sign * n_words, 8 * table.shape[2])
 
 
+cdef inline void dot_in_lanes(float* out, const float* left, const float* right, Py_ssize_t length) noexcept nogil:
+    cdef float sums[DOT_LANES]
+    cdef Py_ssize_t group, lane
+    for lane in range(DOT_LANES):
+        sums[lane] = 0
+    for group in range(length // DOT_LANES):
+        for lane in range(DOT_LANES):
+            sums[lane] += left[group * DOT_LANES + lane] * right[group * DOT_LANES + lane]
+    memcpy(out, sums, sizeof(sums))
+
+
+cdef inline void add_pairs(float* sums, const float* terms, int count) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        sums[i] = terms[2 * i] + terms[2 * i + 1]
+
+
 @cython.final
 cdef class ProjectionWeights(Couplings):
     """The weights `duals @ columns.T`, less their diagonal. Both are padded as Hebb's `columns` are."""
@@ -185,7 +202,8 @@ cdef class ProjectionWeights(Couplings):
         self.allocate(self.columns.shape[0])
         self.overlaps = <int32_t*>self.scratch.take(self.columns.shape[1], 4)
         self.factors = <float*>self.scratch.take(self.columns.shape[1], 4)
-        self.fields = <float*>self.scratch.take(self.n_neurons, 4)
+        self.fields = <float*>self.scratch.take(64 * self.n_words, 4)
+        memset(self.fields, 0, 256 * self.n_words)
         memset(self.overlaps, 0, 4 * self.columns.shape[1])
 
     cdef inline void update_factors(self) noexcept nogil:
@@ -193,34 +211,45 @@ cdef class ProjectionWeights(Couplings):
         for mu in range(self.columns.shape[1]):
             self.factors[mu] = <float>self.overlaps[mu]
 
-    cdef inline float field(self, Py_ssize_t i) noexcept nogil:
-        """In a fixed number of partial sums, so that every instruction set rounds alike."""
-        cdef const float* dual = &self.duals[i, 0]
-        cdef const float* factors = self.factors
-        cdef float sums[DOT_LANES]
-        cdef Py_ssize_t group, lane
-        for lane in range(DOT_LANES):
-            sums[lane] = 0
-        for group in range(self.columns.shape[1] // DOT_LANES):
-            for lane in range(DOT_LANES):
-                sums[lane] += dual[group * DOT_LANES + lane] * factors[group * DOT_LANES + lane]
-        for lane in range(8):
-            sums[lane] += sums[lane + 8]
-        for lane in range(4):
-            sums[lane] += sums[lane + 4]
-        return (sums[0] + sums[2]) + (sums[1] + sums[3]) - self.diagonal[i] * self.spins[i]
+    cdef inline void find_fields(self, Py_ssize_t first, int count) noexcept nogil:
+        """For up to DOT_LANES neurons. Sums are in a fixed order, so that every instruction set rounds alike."""
+        cdef Py_ssize_t i, length = self.columns.shape[1]
+        cdef const float* duals = &self.duals[first, 0]
+        cdef float sums[DOT_LANES * DOT_LANES]
+        cdef float halves[8 * DOT_LANES]
+        for i in range(count):
+            dot_in_lanes(sums + i * DOT_LANES, duals + i * length, self.factors, length)
+        add_pairs(halves, sums, 8 * count)
+        add_pairs(sums, halves, 4 * count)
+        add_pairs(halves, sums, 2 * count)
+        add_pairs(sums, halves, count)
+        for i in range(count):
+            sums[i] -= self.diagonal[first + i] * self.spins[first + i]
+        memcpy(self.fields + first, sums, 4 * count)
 
     cdef double assess(self, const uint64_t* state) noexcept nogil:
-        cdef double alignment = 0
-        cdef Py_ssize_t i
-        measure_overlaps(self.overlaps, self.patterns, state, self.n_neurons)
+        cdef Py_ssize_t i, lane, n_neurons = self.n_neurons
+        cdef const float* thresholds = &self.thresholds[0]
+        cdef const float* fields = self.fields
+        cdef const int32_t* spins = self.spins
+        cdef uint8_t* fires = self.fires
+        cdef double alignments[DOT_LANES]
+        measure_overlaps(self.overlaps, self.patterns, state, n_neurons)
         self.update_factors()
         spell_spins(self.spins, state, self.n_words, -1, 1)
-        for i in range(self.n_neurons):
-            self.fields[i] = self.field(i)
-            self.fires[i] = self.fields[i] >= self.thresholds[i]
-            alignment += self.fields[i] * self.spins[i]
-        return alignment
+        for i in range(n_neurons // DOT_LANES):
+            self.find_fields(i * DOT_LANES, DOT_LANES)
+        for i in range(n_neurons - n_neurons % DOT_LANES, n_neurons):
+            self.find_fields(i, 1)
+        for i in range(n_neurons):
+            fires[i] = fields[i] >= thresholds[i]
+        memset(alignments, 0, sizeof(alignments))
+        for i in range(64 // DOT_LANES * self.n_words):
+            for lane in range(DOT_LANES):
+                alignments[lane] += fields[i * DOT_LANES + lane] * spins[i * DOT_LANES + lane]
+        for lane in range(1, DOT_LANES):
+            alignments[0] += alignments[lane]
+        return alignments[0]
 
     cdef void copy_fields(self, double* fields) noexcept nogil:
         cdef Py_ssize_t i
@@ -231,6 +260,7 @@ cdef class ProjectionWeights(Couplings):
         cdef Py_ssize_t turn, i
         for turn in range(self.n_neurons):
             i = order[turn]
-            if (self.field(i) >= self.thresholds[i]) != (self.spins[i] > 0):
+            self.find_fields(i, 1)
+            if (self.fields[i] >= self.thresholds[i]) != (self.spins[i] > 0):
                 flip(state, self.overlaps, &self.columns[i, 0], self.columns.shape[1], i)
                 self.update_factors()
