@@ -3,7 +3,10 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcmp, memcpy
+
+import os
 
 import numpy as np
 
@@ -16,6 +19,8 @@ cdef enum:
 
 NUMBER, BLANK, OTHER = IS_NUMBER, IS_BLANK, IS_OTHER
 
+# Differs between processes, so that no set of words is always slow to code. Results do not depend on it.
+cdef uint64_t SEED = int.from_bytes(os.urandom(8), "little")
 cdef uint64_t[17] LEAST_OF_LENGTH = [0, 0] + [10 ** int(_zeros) for _zeros in range(1, 16)]
 
 
@@ -82,7 +87,7 @@ cdef class Cells:
 
     def buffers(self):
         """Its offsets and data in Arrow's layout."""
-        cdef Cells whole = gather([self]) if self.gap else self
+        cdef Cells whole = self.take(np.arange(self.size, dtype=np.int64)) if self.gap else self
         return np.asarray(whole.owners[0]), np.asarray(whole.owners[1])
 
     def lengths(self):
@@ -277,26 +282,110 @@ def read_numbers(columns):
     return np.asarray(values), np.asarray(forms)
 
 
-def gather(columns, const uint8_t[:, ::1] chosen=None):
-    """As one column, row after row, the cells that a (rows, columns) mask chooses, or else all of them."""
+cdef struct Slot:
+    uint64_t key
+    int32_t code
+    int32_t size  # The length of its cell plus one, so that a free slot is all zeros.
+
+
+cdef inline uint64_t key_of(Cell cell, const uint8_t *data) noexcept nogil:
+    """The bytes themselves of a cell of up to 8, else a hash. `data` is the start of the text that it lies in."""
+    cdef uint64_t word = 0, key = SEED
+    cdef Py_ssize_t i
+    if cell.length == 0 or cell.start + cell.length - data < 8:
+        memcpy(&word, cell.start, cell.length)
+        return word
+    memcpy(&word, cell.start + cell.length - 8, 8)
+    if cell.length <= 8:
+        return word >> 8 * (8 - cell.length)
+    for i in range(0, cell.length - 8, 8):
+        key = mixed(key ^ word)
+        memcpy(&word, cell.start + i, 8)
+    return mixed(key) ^ word
+
+
+cdef inline uint64_t mixed(uint64_t key) noexcept nogil:
+    key *= 0x9E3779B97F4A7C15ULL
+    return key ^ key >> 32
+
+
+cdef inline size_t home_of(uint64_t key) noexcept nogil:
+    return mixed(mixed(key ^ SEED))
+
+
+cdef Slot *doubled(Slot *slots, size_t n_slots) noexcept nogil:
+    """A table of twice the size in place of this one, or NULL if there is no memory for it."""
+    cdef Slot *larger = <Slot *> calloc(2 * n_slots, sizeof(Slot))
+    cdef size_t old, new
+    for old in range(n_slots if larger else 0):
+        if slots[old].size:
+            new = home_of(slots[old].key) & (2 * n_slots - 1)
+            while larger[new].size:
+                new = (new + 1) & (2 * n_slots - 1)
+            larger[new] = slots[old]
+    free(slots)
+    return larger
+
+
+cdef Py_ssize_t code_cells(Columns table, const uint8_t *chosen, Cell *words, int32_t *codes) noexcept nogil:
+    """Fill `words` and `codes`, and return the number of words, or -1 if memory ran out."""
+    cdef size_t at, n_slots = 1024, n_words = 0
+    cdef Slot *slots = <Slot *> calloc(n_slots, sizeof(Slot))
+    cdef Py_ssize_t row, column, width = table.width
+    cdef const size_t *addresses = &table.addresses[0]
+    cdef Cell cell
+    cdef uint64_t key
+    for row in range(table.height):
+        for column in range(width):
+            if chosen and not chosen[row * width + column]:
+                continue
+            if slots and 4 * n_words > n_slots:
+                slots = doubled(slots, n_slots)
+                n_slots *= 2
+            if not slots:
+                return -1
+            cell = cell_at(<Cells> <void *> addresses[column], row)
+            key = key_of(cell, (<Cells> <void *> addresses[column]).data)
+            at = home_of(key) & (n_slots - 1)
+            while slots[at].size and (
+                (slots[at].key != key) | (slots[at].size != cell.length + 1)
+                or (cell.length > 8 and memcmp(words[slots[at].code].start, cell.start, cell.length))
+            ):
+                at = (at + 1) & (n_slots - 1)
+            if not slots[at].size:
+                slots[at], words[n_words] = Slot(key, n_words, cell.length + 1), cell
+                n_words += 1
+            codes[0] = slots[at].code
+            codes += 1
+    free(slots)
+    return n_words
+
+
+def distinct_cells(columns, const uint8_t[:, ::1] chosen=None):
+    """The different cells as they first appear, and the index among them of each cell, row after row.
+
+    With a (rows, columns) mask, only the cells that it chooses count.
+    """
     cdef Columns table = Columns(columns)
-    cdef Py_ssize_t row, column, total = 0, n_cells = 0
-    cdef bint every = chosen is None
-    if not every and (chosen.shape[0], chosen.shape[1]) != (table.height, table.width):
+    if chosen is not None and (chosen.shape[0], chosen.shape[1]) != (table.height, table.width):
         raise ValueError("the mask does not fit the columns")
+    cdef Py_ssize_t i, n_words, n_bytes = 0
+    cdef Py_ssize_t n_cells = table.height * table.width if chosen is None else np.count_nonzero(chosen)
+    cdef const uint8_t *mask = NULL if chosen is None else &chosen[0, 0]
+    cdef int32_t[::1] codes = np.empty(n_cells, np.int32)
+    cdef uint64_t[:, ::1] room = np.empty((n_cells, sizeof(Cell) // 8), np.uint64)
+    cdef Cell *words = <Cell *> &room[0, 0]
     with nogil:
-        for row in range(table.height):
-            for column in range(table.width):
-                if every or chosen[row, column]:
-                    total += table.cell(column, row).length
-                    n_cells += 1
-    cdef Builder built = Builder(n_cells, total)
+        n_words = code_cells(table, mask, words, &codes[0])
+        for i in range(n_words):
+            n_bytes += words[i].length
+    if n_words < 0:
+        raise MemoryError("no room for the different cells of a block")
+    cdef Builder built = Builder(n_words, n_bytes)
     with nogil:
-        for row in range(table.height):
-            for column in range(table.width):
-                if every or chosen[row, column]:
-                    built.append(table.cell(column, row))
-    return built.finish()
+        for i in range(n_words):
+            built.append(words[i])
+    return built.finish(), np.asarray(codes)
 
 
 cdef inline uint8_t hex_value(uint8_t digit) noexcept nogil:

@@ -59,7 +59,7 @@ class Delimited(Grid):
         self.sample = []
         for line, cells in islice(chain.from_iterable(map(self._rows, tidy)), sample_size(widest)):
             values = [KEY.sub("", cell) for cell in cells] if self._dialect.keyed else cells
-            self.sample.append(Row(line, [value.strip() for value in values]))
+            self.sample.append(Row(line, list(map(str.strip, values))))
 
     def _opening_lines(self, skips_comments: bool) -> list[str]:
         """The first lines that are not blank. Their blocks are kept, to be read again."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from bitvec.readers.grid import Row, quote
 
 NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]*)?(?:[eE][-+][0-9]+)?")
+GAP = re.compile(r"[\s_-]+")
 ID_NAMES = {
     *("id", "ids", "identifier", "index", "key", "name", "accession", "uuid", "unnamed:_0"),
     *("file", "filename", "file_name", "filepath", "file_path", "path", "url"),
@@ -18,11 +19,12 @@ VOTING_COLUMNS = 100
 
 def name_key(name: str) -> str:
     """What two spellings of one column's name share."""
-    return re.sub(r"[\s_-]+", "_", name.casefold().removesuffix(".fasta").lstrip("# "))
+    return GAP.sub("_", name.casefold().removesuffix(".fasta").lstrip("# "))
 
 
 def is_id_name(name: str) -> bool:
-    return name_key(name) in ID_NAMES or name_key(name).endswith(("_id", ".id"))
+    key = name_key(name)
+    return key in ID_NAMES or key.endswith(("_id", ".id"))
 
 
 def is_number(cell: str) -> bool:

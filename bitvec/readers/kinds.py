@@ -61,8 +61,11 @@ def kind_of(task: Task) -> str:
 def list_columns(rows: list[Row], kind: str, width: int) -> list[int]:
     """The columns whose cells look like hashes, or like DNA."""
     parts, tells = (rows[:8], rows[len(rows) // 2 :][:8]), TELLING_CELLS[kind].fullmatch
-    columns = range(min(width, SAMPLE_COLUMNS))
-    return [column for column in columns if any(mostly(column_cells(part, column), tells) for part in parts)]
+    end = min(width, SAMPLE_COLUMNS)
+    # Both kinds take five letters or more, which rules out most columns of a table at little cost.
+    rows_of_cells = (enumerate(row.cells[:end]) for part in parts for row in part)
+    seen = {column for cells in rows_of_cells for column, cell in cells if len(cell) > 4 and tells(cell)}
+    return [column for column in sorted(seen) if any(mostly(column_cells(part, column), tells) for part in parts)]
 
 
 def index_kind_of(kind: str) -> str:

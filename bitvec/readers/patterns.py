@@ -12,6 +12,7 @@ from bitvec.readers.alleles import UNKNOWN
 from bitvec.readers.grid import quote
 from bitvec.readers.kinds import POSITIVE
 from bitvec.readers.numbers import whole_number_of
+from bitvec.readers.symbols import Named
 from bitvec.readers.task import METADATA_KEY
 from bitvec_ext.cells import Cells
 
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
 class Patterns:
     """The records of a file, or one batch of them."""
 
-    patterns: Any
-    """An array, masked where unknown; a DataFrame; a 1-D array of sequences; or (M, bytes) packed bits."""
+    _decoded: Any
     numbers: NDArray[np.int64]
     """The place of each among the file's records, from 0. Skipped records count."""
     id_cells: list[Cells] | None
@@ -44,6 +44,11 @@ class Patterns:
         return str(self.settings["kind"])
 
     @cached_property
+    def patterns(self) -> Any:
+        """An array, masked where unknown; a DataFrame; a 1-D array of sequences; or (M, bytes) packed bits."""
+        return self._decoded.as_frame() if isinstance(self._decoded, Named) else self._decoded
+
+    @cached_property
     def ids(self) -> list[str] | None:
         """None if the file has none."""
         return None if self.id_cells is None else [name for cells in self.id_cells for name in cells.tolist()]
@@ -60,7 +65,10 @@ class Patterns:
                 options["missing"] = UNKNOWN
             elif self.kind == "sequences":
                 options.setdefault("missing", self.settings["missing"])
-            index = bitvec.Identifier(self.patterns, **options)
+            if isinstance(self._decoded, Named):
+                index = bitvec.Identifier(self._decoded.symbols.as_array(), columns=self._decoded.names, **options)
+            else:
+                index = bitvec.Identifier(self._decoded, **options)
         index.metadata[METADATA_KEY] = self.settings
         return index
 

@@ -25,6 +25,8 @@ class Sequences:
         if options.length not in (None, length):
             raise task.error(f"--length is {options.length:,}, but the index has {length:,} letters")
         self.layout = list_layout(task, "sequences", length)
+        if any(map(task.grid.integer_bits, self.layout.columns)):
+            raise task.error("holds numbers, not sequences")
         samples = [column_cells(records(task, self.layout), column) for column in self.layout.columns]
         self._offset = whole_number("the offset", options.offset or 0, 0, 2**31)
         # A read goes on after its barcode. Elsewhere a longer sequence is a fault, unless the user cuts it.

@@ -29,7 +29,7 @@ class Symbols:
             return self
         import pyarrow as pa
 
-        words, codes = distinct(pa.array(self.values.ravel()))
+        words, codes = _distinct(pa.array(self.values.ravel()))
         return Symbols(codes.reshape(self.values.shape), self.unknown, words.cast(pa.string()))
 
     def as_array(self) -> NDArray[Any]:
@@ -56,7 +56,31 @@ class Symbols:
         return columns
 
 
-def distinct(array: Any) -> tuple[Any, NDArray[np.int32]]:
+@dataclass(frozen=True)
+class Named:
+    """Symbols with their column names. A new index takes the two apart, and so never waits for pandas to load."""
+
+    symbols: Symbols
+    names: list[str]
+
+    def as_frame(self) -> Any:
+        if self.symbols.words is None and self.symbols.unknown is not None:
+            return frame_of(self.symbols.as_columns(), self.names)
+        import pandas as pd
+
+        values = self.symbols.as_array()
+        return pd.DataFrame(values, columns=self.names, dtype=values.dtype, copy=False)
+
+
+def frame_of(columns: list[Any], names: list[str] | None) -> Any:
+    import pandas as pd
+
+    frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    frame.columns = pd.RangeIndex(len(columns)) if names is None else names
+    return frame
+
+
+def _distinct(array: Any) -> tuple[Any, NDArray[np.int32]]:
     """The different values of a pyarrow array that has no nulls, and the index among them of each item."""
     encoded = array.dictionary_encode()
     return encoded.dictionary, np.frombuffer(encoded.indices.buffers()[1] or b"", np.int32, len(array))
@@ -115,7 +139,7 @@ class Pile:
         unknown = self._numbers == 0 if self._zero_is_unknown else self._unknown
         blocks = [Symbols(self._numbers, unknown).as_words(), *self._texts] if len(self._numbers) else self._texts
         vocabularies = [block.words for block in blocks] or [arrow_of(Cells.from_list([]))]
-        words, codes = distinct(pa.concat_arrays([part.cast("large_string") for part in vocabularies]))
+        words, codes = _distinct(pa.concat_arrays([part.cast("large_string") for part in vocabularies]))
         shape = sum(len(block.values) for block in blocks), self._numbers.shape[1]
         values, unknown = np.empty(shape, np.int32, order="F"), np.zeros(shape, bool, order="F")
         row = word = 0

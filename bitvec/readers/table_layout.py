@@ -129,7 +129,7 @@ class _Table:
         free = sorted(set(range(self.width)) - compared - self._chosen(self.task.options.ignore_columns))
         if self.width == 1 or not free or self.task.grid.header is False:
             return None
-        named = [c for c in free if names and name_key(names[c]) in OWN_ID_NAMES]
+        named = [c for c in free if names and names[c][-2:].lower() == "id" and name_key(names[c]) in OWN_ID_NAMES]
         # Beside a row's own id, a first column such as customer_id is data.
         outranked = bool(named) and named[0] != 0 and name_key(names[0]).endswith("_id")
         first = names[0] if names and free[0] == 0 else None

@@ -14,10 +14,10 @@ from bitvec.readers.faults import Faults, Mask
 from bitvec.readers.grid import Block, arrow_of, cells_of, quote
 from bitvec.readers.kinds import POSITIVE
 from bitvec.readers.meanings import AlleleMeanings, Mark, Meaning, TableMeanings, UndecidedMeanings
-from bitvec.readers.symbols import Pile, Symbols, distinct, narrowed
+from bitvec.readers.symbols import Named, Pile, Symbols, frame_of, narrowed
 from bitvec.readers.table_layout import table_layout
 from bitvec.readers.task import Task
-from bitvec_ext.cells import BLANK, OTHER, Cells, gather, read_numbers
+from bitvec_ext.cells import BLANK, OTHER, Cells, distinct_cells, read_numbers
 
 MEANINGS = {"alleles": AlleleMeanings, "table": TableMeanings, POSITIVE: UndecidedMeanings}
 # Stands for a query's word in a column of numbers, where it can only be a mismatch. The digits are arbitrary.
@@ -87,9 +87,9 @@ class Table:
         places = np.flatnonzero(others)
         if not len(places):
             return self._finished(values, unknown, faults)
-        words, codes = distinct(arrow_of(gather(columns, others)))
+        words, codes = distinct_cells(columns, others)
         meanings = []
-        for word in cells_of(words):
+        for word in words.tolist():
             meanings.append(self._meanings.of(word))
             if isinstance(meanings[-1], str) and self._task.like is None:
                 self._met_words = True
@@ -117,8 +117,8 @@ class Table:
     def _as_words(self, columns: list[Cells], faults: Faults) -> Symbols:
         from pyarrow import compute
 
-        words, codes = distinct(arrow_of(gather(columns)))
-        codes = codes.reshape(-1, len(columns))
+        cells, codes = distinct_cells(columns)
+        words, codes = arrow_of(cells), codes.reshape(-1, len(columns))
         special = self._meanings.special_words(words)
         meanings = [self._meanings.of(word) for word in cells_of(words.filter(special))]
         spellings = arrow_of(Cells.from_list(["" if isinstance(m, Mark) else str(m) for m in meanings]))
@@ -154,22 +154,13 @@ class Table:
             return self._frame(groups)
         if names is None or (like is not None and len(names) == like.n_positions):
             return symbols.as_array()
-        if is_text or symbols.unknown is None:
-            import pandas as pd
-
-            values = symbols.as_array()
-            return pd.DataFrame(values, columns=names, dtype=values.dtype, copy=False)
-        return self._frame(groups)
+        return Named(symbols, names)
 
     def _frame(self, groups: list[Symbols]) -> Any:
-        import pandas as pd
-
         columns: dict[int, Any] = {}
         for positions, symbols in zip(self._groups.values(), groups, strict=True):
             columns.update(zip(positions, symbols.as_columns(), strict=True))
-        frame = pd.DataFrame(dict(sorted(columns.items())), copy=False)
-        frame.columns = pd.RangeIndex(len(columns)) if self.layout.names is None else self.layout.names
-        return frame
+        return frame_of([columns[position] for position in sorted(columns)], self.layout.names)
 
     def describe(self) -> str:
         n_columns = len(self.layout.columns)

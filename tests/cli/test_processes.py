@@ -1,6 +1,7 @@
 """What only a real process can show."""
 
 import gzip
+import re
 import resource
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,11 @@ def test_help_loads_nothing_heavy(start):
     out, imports = start("--help", python=["-X", "importtime"]).communicate()
     assert b"identify" in out
     assert b"numpy" not in imports
+
+
+def test_an_allele_table_is_searched_without_the_table_libraries(start):
+    _, imports = start("identify store.tsv queries.tsv", python=["-X", "importtime"]).communicate()
+    assert re.findall(rb"\| +(numpy|pandas|pyarrow)\n", imports) == [b"numpy"]
 
 
 def test_compressed_queries_from_standard_input(start, run):

@@ -92,6 +92,11 @@ def test_a_parquet_list_of_another_length_is_invalid(write, plain):
     assert plain(read(path, skip_invalid=True)) == [[1, 2], [4, 5]]
 
 
+def test_parquet_integers_are_no_sequences(write):
+    with pytest.raises(ReadError, match="holds numbers, not sequences"):
+        read(write(pd.DataFrame({"a": [1], "b": [2]}).to_parquet()), kind="sequences", columns=["a", "b"])
+
+
 def test_nested_parquet_values_can_be_left_out(write, plain):
     frame = pd.DataFrame({"id": ["x", "y"], "a": ["u", "v"], "b": ["w", "w"], "notes": [{"n": 1}, {"n": 2}]})
     path = write(frame.to_parquet())

@@ -51,12 +51,20 @@ def test_letters(column, offset, length):
         assert not is_valid or row.tobytes() == part
 
 
+def test_many_cells_that_differ_in_one_letter():
+    stems = ["a" * at + letter + "a" * rest for at in range(20) for rest in range(20) for letter in "abcdefgh"]
+    words, codes = kernels.distinct_cells([Cells.from_list(stems), Cells.from_list(stems[::-1])])
+    assert sorted(words.tolist()) == sorted(set(stems))
+    assert [words[code] for code in codes[::2]] == [words[code] for code in codes[::-2]] == stems
+
+
 @given(st.lists(st.tuples(texts, texts), max_size=8))
-def test_gathering_and_taking(rows):
+def test_coding_and_taking(rows):
     table = [Cells.from_list([row[j] for row in rows]) for j in (0, 1)]
     flat = [row[j].strip(SPACES) for row in rows for j in (0, 1)]
-    assert kernels.gather(table).tolist() == flat
-    assert kernels.gather(table, (np.arange(len(flat)) % 3 == 0).reshape(-1, 2)).tolist() == flat[::3]
+    for mask, chosen in ((None, flat), ((np.arange(len(flat)) % 3 == 0).reshape(-1, 2), flat[::3])):
+        words, codes = kernels.distinct_cells(table, mask)
+        assert (words.tolist(), [words[code] for code in codes]) == (list(dict.fromkeys(chosen)), chosen)
     assert kernels.blank_rows(table).tolist() == [not "".join(row).strip(SPACES) for row in rows]
     assert table[0].take(np.arange(-1, len(rows))).tolist() == ["", *flat[::2]]
     values = [re.sub("^[A-Za-z_]+=", "", text).strip(SPACES) for text in flat[::2]]
