@@ -84,6 +84,8 @@ class Question:
         hits = hits.take(hits[:, 3].argsort(kind="stable"), axis=0)
         labels = numbered(ids) if self.margin and ids is not None else places
         limits = np.full(n_queries, self.limits, np.int64)
+        fields: Array | None
+        out: Array | None
         if self.margin is not None:
             fields = np.full((3, 2, n_queries), -1, np.int64)
             out = fields.swapaxes(1, 2)[:, :, : 2 if self.margin else 1]

@@ -113,7 +113,7 @@ class Recipe:
             ids, patterns = patterns[self.id_column], patterns.drop(columns=self.id_column)
         elif is_pandas(patterns, "DataFrame") or is_pandas(patterns, "Series"):
             labels = [Labels.of(part.index) for part in parts]
-            if self.index_as_ids or not all(label.counting for label in labels):
+            if self.index_as_ids or not all(label.counted for label in labels):
                 ids = patterns.index
             else:
                 patterns = patterns.reset_index(drop=True)

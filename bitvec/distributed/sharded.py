@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -40,7 +40,8 @@ class ShardedIdentifier:
         counts the rows, and else the row numbers.
     client: by default the current one.
     n_shards: at most one a partition. By default one for each worker, a multiple of that for large data, and
-        fewer for an array that is small beside a worker's memory. Workers to spare hold copies of the shards, and share out the queries.
+        fewer for an array that is small beside a worker's memory. Workers to spare hold copies of the shards, and
+        share out the queries.
     memory: the budget of each shard.
     threads: for building each shard; by default those of its worker.
     The other arguments are those of `Identifier`.
@@ -53,6 +54,7 @@ class ShardedIdentifier:
         *,
         client: Any = None,
         n_shards: int | None = None,
+        columns: Sequence[str | int] | None = None,
         missing: Any = None,
         min_overlap: float = 0.5,
         memory: int | str | None = None,
@@ -60,7 +62,7 @@ class ShardedIdentifier:
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> None:
-        options = {"missing": missing, "min_overlap": min_overlap}
+        options = {"columns": columns, "missing": missing, "min_overlap": min_overlap}
         recipe = Recipe(False, options | {"memory": memory, "expected_distance": expected_distance})
         self._connect(client)._build(patterns, ids, recipe, n_shards, threads, progress)
 

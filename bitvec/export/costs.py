@@ -24,7 +24,7 @@ CODE_BYTES = {
 }
 CODE_BYTES_A_PLANE = {"ANY": 20, "SEVERAL_WORDS": 8, "LONG_QUERY": 16, "TABLE": 40, "LISTS": 56}
 # A budget is met even if the code is this much larger than estimated.
-CODE_SLACK_BYTES = 256
+CODE_SLACK_BYTES = 384
 
 # The stack of the deepest chain of calls, less the arrays whose sizes depend on the model.
 FRAME_BYTES, FRAME_BYTES_A_PLANE = 320, 16

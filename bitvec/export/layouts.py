@@ -147,7 +147,9 @@ class Table:
         synapses = np.zeros((n_columns, self.n_words + 1), np.uint32)
         for chunk in range(len(self.chunks)):
             words = np.zeros((n_columns, n_buckets + 1), np.uint32)
-            np.bitwise_or.at(words, (column, self.chunks.select([chunk]).buckets(store.planes)[:, 0]), bits)
+            np.bitwise_or.at(
+                words, (column, self.chunks.select(slice(chunk, chunk + 1)).buckets(store.planes)[:, 0]), bits
+            )
             # A pattern with an unknown position could be in any bucket.
             synapses[:, chunk * n_buckets : (chunk + 1) * n_buckets] = words[:, :-1] | words[:, -1:]
         own = Constants(
@@ -206,7 +208,7 @@ class Lists:
         members = np.empty((len(self.chunks), store.count), slot_type)
         starts = np.zeros((len(self.chunks), n_buckets + 1), slot_type)
         for chunk in range(len(self.chunks)):
-            buckets = self.chunks.select([chunk]).buckets(store.planes)[:, 0]
+            buckets = self.chunks.select(slice(chunk, chunk + 1)).buckets(store.planes)[:, 0]
             members[chunk] = buckets.argsort(kind="stable")
             starts[chunk, 1:] = np.bincount(buckets, minlength=n_buckets).cumsum()
         tables = {"members": members, "bucket_starts": starts}

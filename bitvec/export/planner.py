@@ -176,4 +176,4 @@ def fastest(fitting: list[tuple[Plan, int]]) -> Plan:
     """The smallest, among plans with their sizes, of those that are about as fast as any."""
     ranked = sorted(fitting, key=lambda item: item[1])
     prices = np.array([plan.cost for plan, _ in ranked])
-    return ranked[(prices <= TOLERANCE * prices.min()).argmax()][0]
+    return ranked[int((prices <= TOLERANCE * prices.min()).argmax())][0]

@@ -107,13 +107,27 @@ def test_sequences_with_an_empty_shard(client):
     assert_same(sharded.identify(reads[70]), single.identify(reads[70]))
 
 
+def test_an_array_with_named_columns(client):
+    sharded = ShardedIdentifier(da.from_array(PATTERNS, 150), n_shards=2, columns=list(FRAME))
+    assert_same(sharded.identify(FRAME.iloc[:, ::-1]), Identifier(FRAME).identify(FRAME))
+
+
 def test_a_frame_with_texts_and_an_id_column(client):
     frame = FRAME.assign(colour=RNG.choice(["red", "blue", None], 300), name=NAMES)
     sharded = ShardedIdentifier(dd.from_pandas(frame, npartitions=4), "name", client=client)
     assert_alike(sharded, Identifier(frame.set_index("name")), frame.iloc[:40, ::-2])
 
 
-@pytest.mark.parametrize("index", [range(300), range(7, 307), RNG.permutation(300), [*range(150), *range(200, 350)]])
+@pytest.mark.parametrize(
+    "index",
+    [
+        range(300),
+        range(7, 607, 2),
+        pd.RangeIndex(1, 301, name="ST"),
+        RNG.permutation(300),
+        pd.Index(np.r_[:150, 200:350]),
+    ],
+)
 def test_a_frames_index_means_what_it_does_to_one_index(client, index):
     frame = FRAME.set_axis(index)
     sharded = ShardedIdentifier(dd.from_pandas(frame, npartitions=2, sort=False), client=client)

@@ -3,10 +3,12 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from bitvec import Identifier
 from bitvec.distributed.answering import Place, Question, joined_answers
+from bitvec.distributed.row_labels import Labels, misread
 from bitvec.distributed.shard import Shard
 from bitvec.identify import Identification, Matches, Neighbours
 from tests.identify.twin import Twin, clustered, damaged
@@ -61,3 +63,17 @@ def test_a_result_pickles_with_its_ids():
     queries = np.array([[1, 2], [4, 4], [3, 3], [1, 5]] * 2)
     for found in index.identify(queries, 1), index.search(queries, 2, 1), index.within(queries, 1):
         assert pickle.loads(pickle.dumps(found)).to_frame().equals(found.to_frame())
+
+
+@pytest.mark.parametrize(
+    "ranges, are_ids",
+    [
+        ([range(3), range(5)], False),
+        ([range(4, 5), range(7, 14, 3)], False),
+        ([range(9, 5, -1), range(5, 0, -1)], False),
+        ([range(3), range(4, 9)], True),
+        ([range(0, 5, 2), range(5, 9)], True),
+    ],
+)
+def test_ranges_are_a_count_if_each_or_all_together_are_one(ranges, are_ids):
+    assert misread([[Labels.of(pd.RangeIndex(part))] for part in ranges]) == are_ids
