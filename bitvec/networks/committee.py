@@ -159,15 +159,16 @@ class Committee(Estimator):
             raise ValueError(f"X has {length:,} values a row, like no member; add_member takes an unlike one")
         labels = joined_labels(self.labels_, self.n_patterns_, read_labels(y, count))
         members, shares, last = self.members_, self._shares, self.members_[-1]
-        rows = self.n_patterns_ + np.arange(count)
+        rows, total = self.n_patterns_ + np.arange(count), self.n_patterns_ + count
         if self._last_is_open and last.n_features_in_ == length and last.n_patterns_ + count <= last.capacity_:
-            last.partial_fit(patterns.array(), threads=threads, progress=progress)
-            shares = [*shares[:-1], np.concatenate([shares[-1], rows])]
+            try:
+                last.partial_fit(patterns.array(), threads=threads, progress=progress)
+            finally:  # A member that is interrupted while it measures its error has already learnt.
+                if last.n_patterns_ > len(shares[-1]):
+                    self._adopt(members, [*shares[:-1], np.concatenate([shares[-1], rows])], total, labels, True)
         elif count:
-            member = self._new_member(**self._growth(count))
-            members = [*members, member.fit(patterns.array(), threads=threads, progress=progress)]
-            shares = [*shares, rows]
-        self._adopt(members, shares, self.n_patterns_ + count, labels, self._last_is_open or count > 0)
+            member = self._new_member(**self._growth(count)).fit(patterns.array(), threads=threads, progress=progress)
+            self._adopt([*members, member], [*shares, rows], total, labels, True)
         return self
 
     def _growth(self, count: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The weights of a perceptron or a vector network: how they are held, taught and accounted for."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -39,6 +40,11 @@ def counts_shape(design: Design) -> tuple[int, int, int]:
 
 def table_bytes(design: Design) -> int:
     return math.prod(table_shape(design)) * (8 if design.binarized else 4)
+
+
+def _picked_rows(design: Design, states: NDArray[Any]) -> Any:
+    """An index into [input, axis]. An unknown input's cell may hold anything, so it picks some row too."""
+    return np.arange(states.shape[1]), (states.astype(np.int64) >> design.phase) % design.input_axes
 
 
 class Weights:
@@ -101,7 +107,7 @@ class Weights:
         return compiled[1], compiled[2]
 
     def learn(self, patterns: States, keys: States, threads: int | None, progress: Progress | None) -> None:
-        """Add patterns with their keys. Both are already checked, and any refusal comes before any change."""
+        """Add patterns with their keys. Both are already checked. A refusal or an interruption changes nothing."""
         design = self.design
         if design.centred and patterns.unknown is not None:
             raise ValueError(f"kind {design.kind!r} cannot learn from patterns with unknown inputs")
@@ -123,6 +129,7 @@ class Weights:
         # A step is whole tiles of the kernels, unless that would take too long to answer Ctrl-C.
         updates = max(1, codes.size)
         step = max(1, 2**20 // updates * 16, min(16, 2**27 // updates))
+        undo = self._undoing(patterns)
         try:
             run_ranges(
                 lambda start, stop: self._teach(patterns, lessons, start, stop),
@@ -131,9 +138,35 @@ class Weights:
                 progress=progress,
                 step=min(step, max(16, 2**24 // self.table[0].nbytes)),
             )
+        except BaseException:
+            undo()
+            raise
         finally:
             self._compiled = None
         self.loads = loads
+
+    def _undoing(self, patterns: States) -> Callable[[], None]:
+        """Copies the rows that learning these patterns can change, and returns what puts them back."""
+        design, count = self.design, len(patterns.values)
+        if not self.loads.any():
+            return self._clear
+        few = count < design.input_axes and not self.smooths_weights
+        changed = _picked_rows(design, patterns.values) if few else np.s_[:, :]
+        held = [array for array in (self.table, self.counts) if array is not None]
+        needed = sum(array.nbytes for array in held) * (1 + (count / design.input_axes if few else 1))
+        require_memory(f"learning {count:,} patterns in one step that can be undone", int(needed))
+        by_axis = [array.reshape(design.n_inputs, design.input_axes, -1) for array in held]
+        copies = [array[changed] if few else array.copy() for array in by_axis]
+
+        def undo() -> None:
+            for array, rows in zip(by_axis, copies, strict=True):
+                array[changed] = rows
+
+        return undo
+
+    def _clear(self) -> None:
+        self.table = aligned_zeros(self.table.shape, self.table.dtype)
+        self.counts = None if self.counts is None else aligned_zeros(self.counts.shape, np.int32)
 
     def _check_range(self, load: int) -> None:
         design, smoothing = self.design, self.smoothing
@@ -170,10 +203,8 @@ class Weights:
         if not design.binarized:
             np.add(rows, sums, out=rows, casting="unsafe")
             return
-        changed: Any = np.s_[:, :]
-        if design.phase and 2 * len(states) < design.input_axes:
-            # An unknown input's cell may hold anything, and deriving a row again does no harm.
-            changed = np.arange(len(rows)), (states.astype(np.int64) >> 1) % design.input_axes
+        few = design.phase and 2 * len(states) < design.input_axes
+        changed = _picked_rows(design, states) if few else np.s_[:, :]
         sums, by_sign = sums[changed], rows.view(np.uint8).reshape(*counts.shape[:2], 1 + design.phase, -1)
         for sign, marked in enumerate((sums > 0, sums < 0) if design.phase else (sums > 0,)):
             packed = np.packbits(marked, axis=2, bitorder="little")
