@@ -67,6 +67,7 @@ def test_very_long_patterns_and_very_wide_rows(each_isa, kind, length, n_output_
     rows = weights[:, 0] * (1 - 2 * X[:, :, None]) if kind == "phase" else weights[np.arange(length), X]
     assert np.array_equal(model.fields(X)[:, 0], rows.sum(axis=1))
     assert kind == "phase" or model.fields(X).max() == length
+    assert np.array_equal(model.predict_keys(X), keys)
 
 
 @pytest.mark.parametrize(("kind", "binarized"), FORMS)
