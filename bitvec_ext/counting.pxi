@@ -36,8 +36,11 @@ cdef inline vec add_4(vec* ones, vec* twos, const vec* terms) noexcept nogil:
 
 
 cdef inline vec add_8(vec* ones, vec* twos, vec* fours, const vec* terms) noexcept nogil:
-    cdef vec first = add_4(ones, twos, terms)
-    return carry_save(fours, first, add_4(ones, twos, terms + 4))
+    """The terms meet each other first, so that only one adder waits for each plane."""
+    cdef vec first = terms[0], second = terms[3]
+    cdef vec two = carry_save(&first, terms[1], terms[2]), other_two = carry_save(&second, terms[4], terms[5])
+    cdef vec four = carry_save(&two, other_two, carry_save(&first, terms[6], terms[7]))
+    return carry_save(fours, four, carry_save(twos, two, carry_save(ones, first, second)))
 
 
 cdef inline void add_16(vec* planes, int n_planes, const vec* terms) noexcept nogil:
