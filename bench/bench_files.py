@@ -1,9 +1,9 @@
 """Model files, readers and whole commands. Inputs are generated, apart from the Salmonella table."""
 
+import compileall
 import os
 import subprocess
 import sys
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,23 @@ from bitvec_ext.lines import join_rows
 
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.
 MEASURED = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
+# The least that a script does for the same queries. It heeds no missing alleles or ids, and writes nothing.
+SCRIPT = """
+import sys, numkong, numpy as np
+queries = np.loadtxt(sys.argv[2], np.uint16, skiprows=1, usecols=range(1, 2001))
+np.asarray(numkong.cdist(np.load(sys.argv[1]), queries, metric="jaccard", threads=0)).argmin(axis=0)
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bytecode():
+    """As pip leaves a package, and so as the peers are."""
+    compileall.compile_dir(os.path.dirname(bitvec.__file__), quiet=1)
 
 
 def python(*arguments):
@@ -34,10 +47,13 @@ def command(*arguments):
 
 
 def seconds_and_peak(*arguments):
-    began = perf_counter()
     line = [sys.executable, "-c", MEASURED, sys.executable, "-m", "bitvec", *map(str, arguments)]
-    peak = int(subprocess.check_output(line))
-    return perf_counter() - began, peak
+    seconds, peak = subprocess.check_output(line).split()
+    return float(seconds), int(peak)
+
+
+def beside(work, seconds, peer, peer_seconds):
+    return work, format_seconds(seconds), peer, format_seconds(peer_seconds), format_ratio(peer_seconds / seconds)
 
 
 def test_public_files_read_correctly(data):
@@ -90,16 +106,22 @@ def test_cluster_large_table(report, tmp_path):
     table = evolved_alleles(50_000, 3_000, np.random.default_rng(0))
     path, store = tmp_path / "alleles.tsv", tmp_path / "store.bv"
     write_alleles(path, table)
-    # One tile of the scan, small enough to stay in cache, scaled to each pair once.
-    tile = best_seconds(lambda: numkong.cdist(table[:500], table[500:2500], metric="jaccard", threads=1))
-    scan = tile / (500 * 2000) * len(table) * (len(table) - 1) / 2
-    steps = [
-        seconds_and_peak("index", path, "-o", store, "--threads", 1),
-        seconds_and_peak("cluster", store, "--radius", 10, "--threads", 1),
-    ]
-    seconds, peak = sum(step[0] for step in steps), max(step[1] for step in steps)
-    work = f"bitvec index, then cluster, 50,000 x 3,000 (peak {format_bytes(peak)})"
-    report(work, format_seconds(seconds), "NumKong all pairs", format_seconds(scan), format_ratio(scan / seconds))
+
+    def all_pairs():
+        """Each pair once, of a table that is in memory already. 128 rows at a time, its fastest, stay in cache."""
+        for start in range(0, len(table), 128):
+            numkong.cdist(table[start:], table[start : start + 128], metric="jaccard", threads=1)
+
+    clustering = ("--radius", 10, "--threads", 1)
+    jobs = {
+        "bitvec index, then cluster": [("index", path, "-o", store, "--threads", 1), ("cluster", store, *clustering)],
+        "bitvec cluster on the table itself": [("cluster", path, *clustering)],
+    }
+    runs = {work: [[seconds_and_peak(*line) for line in lines] for _ in range(3)] for work, lines in jobs.items()}
+    scan = best_seconds(all_pairs, 1)
+    for work, rounds in runs.items():
+        seconds, peak = np.array(rounds)[..., 0].sum(axis=1).min(), int(np.array(rounds)[..., 1].max())
+        report(*beside(f"{work}, 50,000 x 3,000 (peak {format_bytes(peak)})", seconds, "NumKong all pairs", scan))
 
 
 def test_streamed_queries(report, tmp_path):
@@ -118,18 +140,20 @@ def test_streamed_queries(report, tmp_path):
 def test_save_and_load(report, tmp_path):
     index = bitvec.Identifier.from_bits(np.random.default_rng(2).integers(0, 256, (1_000_000, 32), np.uint8))
     path = tmp_path / "store.bv"
-    report("save, 1M x 256 bits", format_seconds(best_seconds(lambda: index.save(path))))
-    plain_read = best_seconds(path.read_bytes)
+    saving = best_seconds(lambda: index.save(path), 5)
+    content = path.read_bytes()
+
+    def write_and_sync():
+        with open(tmp_path / "plain", "wb") as file:
+            file.write(content)
+            os.fsync(file.fileno())
+
+    work = f"1M x 256 bits, {format_bytes(len(content))}"
+    report(*beside(f"save, {work}", saving, "writing and syncing its bytes", best_seconds(write_and_sync, 5)))
+    plain_read = best_seconds(lambda: np.fromfile(path, np.uint8))
     for verify in (True, False):
         seconds = best_seconds(lambda verify=verify: bitvec.load(path, verify=verify, threads=1))
-        work = f"load, {format_bytes(os.path.getsize(path))}, verify={verify}"
-        report(
-            work,
-            format_seconds(seconds),
-            "reading its bytes",
-            format_seconds(plain_read),
-            format_ratio(plain_read / seconds),
-        )
+        report(*beside(f"load, {work}, verify={verify}", seconds, "numpy.fromfile", plain_read))
 
 
 @pytest.mark.parametrize("size", ["small", "large"])
@@ -147,6 +171,8 @@ def test_commands(n_isolates, report, tmp_path):
     stored, new, store = tmp_path / "stored.tsv", tmp_path / "new.tsv", tmp_path / "store.bv"
     write_alleles(stored, table[100:])
     write_alleles(new, table[:100])
+    np.save(tmp_path / "stored.npy", table[100:])
+    script = best_seconds(lambda: python("-c", SCRIPT, tmp_path / "stored.npy", new))
     for line in (
         ("index", stored, "-o", store),
         ("identify", store, new, "--max-distance", 10),
@@ -157,5 +183,9 @@ def test_commands(n_isolates, report, tmp_path):
         ("add", store, new),
         ("remove", store, "s0"),
     ):
-        seconds, peak = seconds_and_peak(*line)
-        report(f"bitvec {line[0]}, {n_isolates:,} x 2,000 (peak {format_bytes(peak)})", format_seconds(seconds))
+        seconds, peak = min(seconds_and_peak(*line) for _ in range(1 if line[0] in ("add", "remove") else 3))
+        work = f"bitvec {line[0]}, {n_isolates:,} x 2,000 (peak {format_bytes(peak)})"
+        if line[0] in ("identify", "search", "distances"):
+            report(*beside(work, seconds, "NumPy and NumKong script", script))
+        else:
+            report(work, format_seconds(seconds))

@@ -11,6 +11,7 @@ from bitvec_ext.lines import join_rows
 
 BASES = np.frombuffer(b"ACGT", np.uint8)
 TABS = csv.ParseOptions(delimiter="\t")
+WORDS = pa.dictionary(pa.int32(), pa.string())
 # Long blocks, since each column of each block has a cost.
 WIDE = csv.ReadOptions(block_size=1 << 23)
 
@@ -65,11 +66,24 @@ def allele_calls(path, n_rows, rng):
     return {"pyarrow.csv, then trim": by_arrow}
 
 
+def allele_hashes(path, n_rows, rng):
+    table = evolved_alleles(n_rows, 1_000, rng)
+    alleles, codes = np.unique(table + 2**16 * np.arange(1_000), return_inverse=True)
+    cells = np.array([rng.bytes(16).hex() for _ in alleles], object)[codes.reshape(table.shape)]
+    cells[table == 0] = "-"
+    lines = ["\t".join(["FILE", *(f"locus{j}" for j in range(1_000))])]
+    path.write_text("\n".join(lines + ["\t".join([f"s{i}", *row]) for i, row in enumerate(cells.tolist())]) + "\n")
+    types = csv.ConvertOptions(
+        column_types={f"locus{j}": WORDS for j in range(1_000)}, null_values=["-"], strings_can_be_null=True
+    )
+    return {"pyarrow.csv": lambda: csv.read_csv(path, WIDE, TABS, types).unify_dictionaries()}
+
+
 def records(path, n_rows, rng):
     words = np.array([f"word{number}" for number in range(50_000)], object)
     columns = {f"field{j}": words[rng.zipf(1.3, n_rows) % 3 ** (j + 1) % len(words)] for j in range(10)}
     pd.DataFrame(columns).to_csv(path, index_label="id")
-    types = csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.dictionary(pa.int32(), pa.string())))
+    types = csv.ConvertOptions(column_types=dict.fromkeys(columns, WORDS))
     return {
         "pandas.read_csv": lambda: pd.read_csv(path, dtype=dict.fromkeys(columns, "category")),
         "pyarrow.csv": lambda: csv.read_csv(path, convert_options=types).to_pandas(),
@@ -118,6 +132,7 @@ def reads_as(layout):
 FILES = {
     "allele numbers": (allele_numbers, 4_000, "x 3,000 allele numbers"),
     "allele calls": (allele_calls, 4_000, "x 3,000 chewBBACA calls"),
+    "allele hashes": (allele_hashes, 4_000, "x 1,000 hashed alleles"),
     "records": (records, 400_000, "CSV records of 10 words"),
     "parquet": (sketches, 60_000, "x 128 numbers, Parquet"),
     "npy": (images, 60_000, "x 784 bytes, .npy"),

@@ -20,8 +20,10 @@ cdef class Cells:
 
 cdef inline Cell cell_at(Cells cells, Py_ssize_t row) noexcept nogil:
     cdef const int32_t *offsets = cells.offsets + row * cells.stride
-    cdef const uint8_t *start = cells.data + offsets[0]
-    cdef Py_ssize_t length = offsets[1] - offsets[0] - cells.gap
+    return trimmed(cells.data + offsets[0], offsets[1] - offsets[0] - cells.gap)
+
+
+cdef inline Cell trimmed(const uint8_t *start, Py_ssize_t length) noexcept nogil:
     while length and start[0] <= 32:
         start += 1
         length -= 1

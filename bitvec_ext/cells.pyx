@@ -204,6 +204,16 @@ cdef class Columns:
                 raise ValueError("columns differ in length")
             self.addresses[j] = <size_t> <void *> column
 
+    cdef run_starts(self):
+        """Where each run of columns that are neighbours in one text starts, and last the number of columns."""
+        cdef Cells left, right
+        starts = [0]
+        for j in range(1, self.width):
+            left, right = self.owned[j - 1], self.owned[j]
+            if right.owners is not left.owners or right.offsets != left.offsets + 1:
+                starts.append(j)
+        return np.array([*starts, self.width], np.intp)
+
     cdef inline Cell cell(self, Py_ssize_t column, Py_ssize_t row) noexcept nogil:
         return cell_at(<Cells> <void *> self.addresses[column], row)
 
@@ -252,20 +262,25 @@ cdef inline uint64_t digits_before(const uint8_t *end, Py_ssize_t count, uint64_
     return (word * 10000 + (word >> 32)) & 0xFFFFFFFFULL
 
 
-cdef inline uint8_t read_cell(Cells cells, Py_ssize_t row, uint64_t *number) noexcept nogil:
-    """As read_number, but with no branch on each digit where the cell is up to 16 of them."""
-    cdef const int32_t *offsets = cells.offsets + row * cells.stride
-    cdef Py_ssize_t end = offsets[1] - cells.gap, length = end - offsets[0]
-    cdef uint64_t strange = 0
-    if end >= 16 and 0 < length <= 16:
-        if length <= 8:
-            number[0] = digits_before(cells.data + end, length, &strange)
-        else:
-            number[0] = digits_before(cells.data + end, 8, &strange)
-            number[0] += digits_before(cells.data + end - 8, length - 8, &strange) * 100_000_000
-        if not strange and number[0] >= LEAST_OF_LENGTH[length]:
-            return IS_NUMBER
-    return read_number(cell_at(cells, row), number)
+cdef inline void read_run(Cells first, Py_ssize_t row, Py_ssize_t n, uint64_t *values, uint8_t *forms) noexcept nogil:
+    """As read_number for `n` cells side by side, but with no branch on each digit of up to 16."""
+    cdef const int32_t *offsets = first.offsets + row * first.stride
+    cdef const uint8_t *data = first.data
+    cdef Py_ssize_t i, end, length, gap = first.gap
+    cdef uint64_t value, strange
+    for i in range(n):
+        end, strange = offsets[i + 1] - gap, 0
+        length = end - offsets[i]
+        if end >= 16 and 0 < length <= 16:
+            if length <= 8:
+                value = digits_before(data + end, length, &strange)
+            else:
+                value = digits_before(data + end, 8, &strange)
+                value += digits_before(data + end - 8, length - 8, &strange) * 100_000_000
+            if not strange and value >= LEAST_OF_LENGTH[length]:
+                values[i], forms[i] = value, IS_NUMBER
+                continue
+        forms[i] = read_number(trimmed(data + offsets[i], length), &values[i])
 
 
 def read_numbers(columns):
@@ -273,12 +288,15 @@ def read_numbers(columns):
     cdef Columns table = Columns(columns)
     cdef uint64_t[:, ::1] values = np.empty((table.height, table.width), np.uint64)
     cdef uint8_t[:, ::1] forms = np.empty((table.height, table.width), np.uint8)
-    cdef Py_ssize_t row, column, width = table.width
-    cdef const size_t *addresses = &table.addresses[0]
+    cdef Py_ssize_t[::1] starts = table.run_starts()
+    cdef Py_ssize_t row, run, at
     with nogil:
         for row in range(table.height):
-            for column in range(width):
-                forms[row, column] = read_cell(<Cells> <void *> addresses[column], row, &values[row, column])
+            for run in range(starts.shape[0] - 1):
+                at = starts[run]
+                read_run(
+                    <Cells> <void *> table.addresses[at], row, starts[run + 1] - at, &values[row, at], &forms[row, at]
+                )
     return np.asarray(values), np.asarray(forms)
 
 

@@ -39,7 +39,7 @@ class Array(Grid):
         self.width = math.prod(self.shape[1:])
         if self.width > MAX_COLUMNS:
             raise source.error(f"has {self.width:,} columns; the limit is {MAX_COLUMNS:,}")
-        self.n_rows = self.shape[0]
+        self.expected_rows = self.shape[0]
         self._chunks = self._read_chunks()
         self._first = next(self._chunks, np.empty((0, self.width), self.dtype))
         self.sample = [Row(1, list(self._text(row))) for row in self._first[: SAMPLE_ROWS if self.width == 1 else 2]]

@@ -55,6 +55,8 @@ class Delimited(Grid):
             raise self._source.error(f"has {widest:,} columns; the limit is {MAX_COLUMNS:,}")
         wanted = min(BLOCK_LINES * len(lines[-1] if lines else ""), MAX_BLOCK_CHARACTERS)
         text.source.block_characters = max(text.source.block_characters, wanted)
+        if lines and self._source.is_regular and not self._source.is_compressed:
+            self.expected_rows = 2 * self._source.position()[1] // len(lines[-1])
         tidy = (Lines(self._dialect.tidied(block.text), block.first) for block in self._opening)
         self.sample = []
         for line, cells in islice(chain.from_iterable(map(self._rows, tidy)), sample_size(widest)):

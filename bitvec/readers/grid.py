@@ -87,8 +87,8 @@ class Grid(ABC):
     """The first rows that are not blank, with their cells stripped."""
     header: bool | None = None
     """Whether the sample starts with a header, if the format settles that."""
-    n_rows: int | None = None
-    """The number of records, if the file claims one."""
+    expected_rows = 0
+    """How many records to make room for: what the file claims, or a generous guess. 0 if there is neither."""
 
     def integer_bits(self, column: int) -> int | None:
         """The size of a column's integers, if the format says that it holds them."""

@@ -39,7 +39,7 @@ class Parquet(Grid):
             content = source.name if seekable else pa.py_buffer(source.stream.read())
             # Read a page at a time, rather than a row group, which may be the whole file.
             self._file = parquet.ParquetFile(content, buffer_size=1 << 14, pre_buffer=False)
-            self.n_rows = self._file.metadata.num_rows
+            self.expected_rows = self._file.metadata.num_rows
             self._read_sample(self._file.schema_arrow)
 
     def _read_sample(self, schema: Any) -> None:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bitvec.readers.grid import arrow_of
 from bitvec_ext.cells import Cells
 
-# The most that is set aside on a file's word alone. Past it, an array grows as rows really come.
-MAX_RESERVED_BYTES = 1 << 28
+# The most address space that is set aside for expected rows. Past it, an array grows as they really come.
+MAX_RESERVED_BYTES = 1 << 29
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from bitvec.readers.meanings import AlleleMeanings, Mark, Meaning, TableMeanings
 from bitvec.readers.symbols import Named, Pile, Symbols, frame_of, narrowed
 from bitvec.readers.table_layout import table_layout
 from bitvec.readers.task import Task
-from bitvec_ext.cells import BLANK, OTHER, Cells, distinct_cells, read_numbers
+from bitvec_ext.cells import BLANK, NUMBER, OTHER, Cells, distinct_cells, read_numbers
 
 MEANINGS = {"alleles": AlleleMeanings, "table": TableMeanings, POSITIVE: UndecidedMeanings}
 # Stands for a query's word in a column of numbers, where it can only be a mismatch. The digits are arbitrary.
@@ -76,13 +76,15 @@ class Table:
         if marked is not None and self._meanings.numbers_mark is Mark.UNDECIDED:
             faults.ask(marked & ~unknown)
         elif marked is not None:
-            unknown = marked | unknown
+            unknown = marked | unknown if np.ndim(unknown) else marked
             values = narrowed(values * ~unknown)
         return Symbols(values, unknown if unknown.any() else None)
 
     def _as_numbers(self, columns: list[Cells], faults: Faults) -> Symbols | None:
         """None if the columns hold a word and are free to be text, or if no integer type holds them."""
         values, forms = read_numbers(columns)
+        if (forms == NUMBER).all():
+            return self._finished(values, np.False_, faults)
         unknown, others = forms == BLANK, forms == OTHER
         places = np.flatnonzero(others)
         if not len(places):
@@ -138,7 +140,7 @@ class Table:
         # A new index of alleles is told that 0 is missing, and so needs no mask.
         zero_is_unknown = like is None and self._kind == "alleles"
         piles = [
-            Pile(len(positions), zero_is_unknown, self._task.grid.n_rows or 0) for positions in self._groups.values()
+            Pile(len(positions), zero_is_unknown, self._task.grid.expected_rows) for positions in self._groups.values()
         ]
         for piece in pieces:
             for pile, block in zip(piles, piece, strict=True):

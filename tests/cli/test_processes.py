@@ -3,8 +3,11 @@
 import gzip
 import re
 import resource
+import time
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 import bitvec
 
@@ -45,6 +48,17 @@ def test_adds_at_once_lose_nothing(start, run):
         with process:
             assert process.wait() == 0
     assert sorted(bitvec.load("store.bv").ids[20:]) == ["new0", "new1", "new2"]
+
+
+def test_a_kill_during_add_leaves_a_whole_file(start, folder):
+    bitvec.Identifier.from_bits(np.random.default_rng(0).integers(0, 256, (2_000, 8_192), np.uint8)).save("store.bv")
+    Path("new.txt").write_text("a1" * 8_192)
+    with start("add store.bv new.txt") as process:
+        while process.poll() is None and not any(folder.glob(".store.bv.*.tmp")):
+            time.sleep(0.001)
+        process.kill()
+    # The rename may have won the race. If it has not, the temporary file is still there.
+    assert len(bitvec.load("store.bv")) == (2_000 if any(folder.glob(".store.bv.*.tmp")) else 2_001)
 
 
 def test_no_room_during_add_leaves_the_old_file(start, run, folder):

@@ -51,6 +51,14 @@ def test_letters(column, offset, length):
         assert not is_valid or row.tobytes() == part
 
 
+@given(st.lists(st.tuples(texts, texts, texts, texts), min_size=1, max_size=6), st.permutations(range(4)))
+def test_numbers_of_neighbouring_columns(rows, order):
+    fields = cutting.split("".join(",".join(row) + "\n" for row in rows).encode(), ord(","), 4)
+    together = kernels.read_numbers([fields[j] for j in order])
+    apart = kernels.read_numbers([Cells.from_list([row[j] for row in rows]) for j in order])
+    np.testing.assert_array_equal(together, apart)
+
+
 def test_many_cells_that_differ_in_one_letter():
     stems = ["a" * at + letter + "a" * rest for at in range(20) for rest in range(20) for letter in "abcdefgh"]
     words, codes = kernels.distinct_cells([Cells.from_list(stems), Cells.from_list(stems[::-1])])
