@@ -159,6 +159,8 @@ def tune(name, problem, target):
         rivals = (known["seconds"] for known in peers.values() if known["hits"])
         if peers[peer]["seconds"] <= 1.5 * min(rivals, default=math.inf):
             count_hits(sample, energy, peers[peer], budget * (5 if name in HEADLINE else 1))
+            while peers[peer]["hits"] and peers[peer]["reads"] < MIN_SEEDS:
+                count_hits(sample, energy, peers[peer], budget)
     return peers
 
 

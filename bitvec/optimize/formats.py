@@ -39,7 +39,7 @@ class Section(NamedTuple):
         """The words of the first line of data, and all that follows."""
         match = DATA_LINE.search(self.text)
         if match is None:
-            raise ValueError("it ends where a problem should begin")
+            raise ValueError("it is empty, or ends where a problem should begin")
         return match[1].split(), self.part(match.end())
 
     def error(self, entry: int, complaint: str) -> ValueError:
@@ -109,7 +109,7 @@ def read_numbered(
         if value is not None:
             one_of(name, value, choices)
     try:
-        return _parse(_read_text(path), format, kind, maximize, number, ".sparse" in os.path.basename(path))
+        return _parse(_read_text(path), format, kind, maximize, number, ".sparse" in os.path.basename(path).lower())
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 

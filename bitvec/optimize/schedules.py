@@ -20,18 +20,25 @@ FIRST_QUENCH = 5
 # In a spin glass, a spin freezes between these multiples of the norm of its row.
 THAW, FREEZE = 0.8, 0.2
 # In a local minimum of a glass, the lower quartile of field / norm is about 0.75. Smaller fields are the steps of
-# a penalty, and freezing then follows the height of the low steps, and lasts twice as far down.
+# a penalty, and freezing then follows the height of the low steps.
 GLASS_QUARTILE, PENALTY_QUARTILE = 0.65, 0.55
 # Penalties also leave a mean field below this many norms or, on variables of 0 and 1, biases above this many.
 PENALTY_MEAN, PENALTY_BIAS = 1, 2
-# The mean of field / norm in a glass, and how far a larger mean lowers the temperatures.
-GLASS_MEAN, PINNING_POWER, MIN_PINNED_RATIO = 1.3, 3, 0.4
+# The low steps as a share of the mean field: at least, with such biases, and as a rule without them. The lowest
+# fields alone would mislead, since they may be ties that a small term has split.
+MIN_STEP, UNBIASED_STEP = 0.3, 0.7
+# Under penalties, spins freeze as in a glass whose norm is this times the mean field times the low step.
+STEP_SHARE = 0.7
+# The mean of field / norm in a glass, what a bias of one norm adds to it, and how far that lowers the temperatures.
+GLASS_MEAN, BIAS_FIELD, PINNING_POWER, MIN_PINNED_RATIO = 1.3, 1.4, 3, 0.4
 # The share of a run that goes on from the main freezing down to the smallest field.
 TAIL, TAIL_KNOTS = 0.06, 4
 # Below 1, so that a small group of spins with its own scale still gets time.
 SHARE_POWER = 0.75
 # Bins of the logarithm of temperature.
 BINS_A_DOUBLING = 3
+# How much one spin needs each bin from its thaw down. The warm ones decide more.
+FREEZING = 2 ** -np.arange(0, math.log2(THAW / FREEZE), 1 / BINS_A_DOUBLING)
 SAMPLED_ENTRIES, MIN_SAMPLED_SPINS = 100_000, 200
 
 
@@ -57,11 +64,11 @@ def freezing_knots(problem: Problem) -> Knots:
 
 def find_knots(couplings: Couplings, minimum: Spins, unit: float) -> Knots:
     """A schedule that spends its time where spins freeze, and skips the gaps between scales of weights."""
-    typical, smallest, freeze = _fields(couplings, minimum, unit)
+    typical, smallest = _fields(couplings, minimum, unit)
     logs = np.log2(typical / unit)
     top = float(logs.max())
     counts = np.bincount(((top - logs) * BINS_A_DOUBLING + 0.5).astype(np.intp))
-    freezing = np.convolve(counts, np.ones(round(math.log2(THAW / freeze) * BINS_A_DOUBLING)))
+    freezing = np.convolve(counts, FREEZING)
     shares = np.cumsum(freezing**SHARE_POWER)
     main = THAW * 2 ** (top - np.arange(len(shares) + 1) / BINS_A_DOUBLING)
     drop = min(0.5, max(smallest / unit / 4 / main[-1], 0.001))
@@ -72,8 +79,8 @@ def find_knots(couplings: Couplings, minimum: Spins, unit: float) -> Knots:
     )
 
 
-def _fields(couplings: Couplings, minimum: Spins, unit: float) -> tuple[Floats, float, float]:
-    """The norm of each coupled spin's row, scaled to how it freezes; the weakest field; and where freezing ends.
+def _fields(couplings: Couplings, minimum: Spins, unit: float) -> tuple[Floats, float]:
+    """The norm of each coupled spin's row, scaled to how it freezes, and the weakest field.
 
     They are judged in a local minimum, since penalty terms cancel there and leave far less than their weights.
     """
@@ -83,19 +90,21 @@ def _fields(couplings: Couplings, minimum: Spins, unit: float) -> tuple[Floats, 
     fields = fields[felt]
     if not len(fields):
         smallest = float(couplings.largest.max()) or unit
-        return np.array([smallest]), smallest, FREEZE
+        return np.array([smallest]), smallest
     ratios = np.sort(fields / norms[felt])
     mean, bias = float(ratios.sum()) / len(ratios), float(abs(couplings.biases).sum() / couplings.norms.sum())
-    glassy = 1.0
-    # The quartile of a few hundred spins is noisy, so it counts only beside another sign of penalties.
-    if mean < PENALTY_MEAN or bias > PENALTY_BIAS:
-        glassy = min(1, max(0, (ratios[len(ratios) // 4] - PENALTY_QUARTILE) / (GLASS_QUARTILE - PENALTY_QUARTILE)))
-    ratio = glassy + (1 - glassy) * min(mean, GLASS_MEAN) * ratios[len(ratios) // 10]
-    freeze = FREEZE * (1 + glassy) / 2
+    if bias > PENALTY_BIAS:
+        ratio = STEP_SHARE * min(mean, GLASS_MEAN) * max(ratios[len(ratios) // 10], MIN_STEP * mean)
+    elif mean < PENALTY_MEAN:
+        # The quartile of a few hundred spins is noisy, so it counts only beside this other sign of penalties.
+        penalised = STEP_SHARE * UNBIASED_STEP * mean**2
+        ratio = np.interp(ratios[len(ratios) // 4], (PENALTY_QUARTILE, GLASS_QUARTILE), (penalised, 1))
+    else:
+        ratio = 1
     # Spins that their biases pin take no part, so the others freeze later than their couplings suggest.
-    if mean > GLASS_MEAN and bias > 0.25:
-        ratio *= max((GLASS_MEAN / mean) ** PINNING_POWER, MIN_PINNED_RATIO)
-    return ratio * couplings.norms[couplings.norms > 0], float(fields.min()), freeze
+    pinned_mean = min(max(mean, GLASS_MEAN), math.hypot(GLASS_MEAN, BIAS_FIELD * bias))
+    ratio *= max((GLASS_MEAN / pinned_mean) ** PINNING_POWER, MIN_PINNED_RATIO)
+    return ratio * couplings.norms[couplings.norms > 0], float(fields.min())
 
 
 def auto(knots: Knots, warm_start: bool) -> Curve:

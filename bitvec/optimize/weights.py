@@ -1,7 +1,6 @@
 """Checks the matrices, dicts and edge lists that users bring, and puts them in one sparse form."""
 
 from collections.abc import Collection, Hashable, Mapping
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,25 +119,23 @@ def _from_sparse(name: str, matrix: Any, summed: bool) -> Weights:
 
 
 def _from_dict(name: str, pairs: Mapping[Any, Any], summed: bool, more_labels: Collection[Hashable]) -> Weights:
-    if set(map(type, pairs)) - {tuple} or set(map(len, pairs)) - {2}:
-        for key in pairs:
-            if not isinstance(key, tuple) or len(key) != 2:
-                raise TypeError(f"the keys of {name} must be pairs (u, v), not {key!r}")
-    ends = list(chain.from_iterable(pairs))
-    labels = _in_order({*ends, *more_labels})
-    numbers = dict(zip(labels, range(len(labels)), strict=True))
-    numbered = np.fromiter(map(numbers.__getitem__, ends), np.int64, len(ends))
+    as_seen, ends = isa.annealing.number_ends(name, pairs)
+    for label in more_labels:
+        as_seen.setdefault(label, len(as_seen))
+    labels = _in_order(as_seen)
+    ranks = np.array([as_seen[label] for label in labels], np.int64).argsort()
+    first, second = ranks[ends]
     values = real_array(name, list(pairs.values()))
     if values.ndim != 1:
         raise TypeError(f"each value of {name} must be one number")
-    weights, repeated = from_pairs(numbered[::2], numbered[1::2], values, len(labels))
+    weights, repeated = from_pairs(first, second, values, len(labels))
     weights = Weights(*weights[:4], labels)
     if repeated and not summed:
         raise ValueError(f"{name} has both {weights.name(*repeated)} and {weights.name(*repeated[::-1])}: give one")
     return weights
 
 
-def _in_order(labels: set[Any]) -> list[Hashable]:
+def _in_order(labels: Collection[Any]) -> list[Hashable]:
     """Sorted, so that the order of a dict never changes a result."""
     try:
         ordered = sorted(labels)

@@ -120,7 +120,7 @@ def _signs(couplings: Couplings, unit: float) -> Kernel:
     positive, present = aligned_zeros((2, n, -(-n // 512) * 8))
     kernels.pack_signs(couplings, positive, present)
     layout = positive, present, in_units(couplings.biases, unit, 2), len(couplings.weights) == n * (n - 1)
-    seconds = 4 * (3e-7 + 7e-9 * n + 1e-12 * n * n)
+    seconds = 4 * (3e-7 + 3e-9 * n + 5e-13 * n * n)
     return Kernel("signs", unit, 0, 4, seconds, lambda width: kernels.SignReplicas(*layout, width))
 
 

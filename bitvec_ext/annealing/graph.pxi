@@ -75,6 +75,25 @@ def link_pairs(const int64_t[:] first, const int64_t[:] second, const double[:] 
     return starts_array, neighbours_array[:kept], weights_array[:kept], diagonal_array, repeated
 
 
+def number_ends(str name, keys):
+    """({label: its number, as first seen}, the numbers of both ends of each pair in `keys`)."""
+    cdef dict numbers = {}
+    cdef list pairs = list(keys)
+    cdef Py_ssize_t k, end
+    result = np.empty((2, len(pairs)), np.int64)
+    cdef int64_t[:, ::1] ends = result
+    for k, pair in enumerate(pairs):
+        if not isinstance(pair, tuple) or len(<tuple>pair) != 2:
+            raise TypeError(f"the keys of {name} must be pairs (u, v), not {pair!r}")
+        for end in range(2):
+            label = (<tuple>pair)[end]
+            number = numbers.get(label)
+            if number is None:
+                number = numbers[label] = len(numbers)
+            ends[end, k] = number
+    return numbers, result
+
+
 def link_matrix(const double[:, ::1] matrix):
     """(starts, neighbours, weights, is symmetric, is triangular) of the matrix plus its transpose, off the diagonal."""
     cdef Py_ssize_t n = matrix.shape[0], tile, top, bottom, i, j, at = 0
@@ -196,7 +215,7 @@ def evaluate(
     const double[::1] linear, double offset, const int8_t[::1] state, bint cut,
 ):
     """offset + linear.x + the sum over pairs of w x x, or with `cut` of w where the two differ."""
-    cdef Py_ssize_t i, j, k, first
+    cdef Py_ssize_t i, j, k, length
     cdef double total = offset, lost = 0, base = 0.5 if cut else 0, slope
     cdef double totals[16]
     cdef double losts[16]
@@ -209,14 +228,17 @@ def evaluate(
             if not state[i]:
                 continue
             add_exactly(&total, &lost, linear[i] * state[i])
-            first, slope, row = 0, -0.5 * state[i] if cut else state[i], &weights[starts[i]]
+            slope, row = -0.5 * state[i] if cut else state[i], &weights[starts[i]]
             # A row with no gap before the diagonal needs no indices, and vectorises.
-            if 16 <= i <= starts[i + 1] - starts[i] and neighbours[starts[i] + i - 1] == i - 1:
-                first = i // 16 * 16
+            length = starts[i + 1] - starts[i]
+            if 16 <= i <= length and (length == state.shape[0] - 1 or neighbours[starts[i] + i - 1] == i - 1):
                 for j in range(i // 16):
                     for k in range(16):
                         add_exactly(totals + k, losts + k, row[16 * j + k] * (base + slope * values[16 * j + k]))
-            k = starts[i] + first
+                for j in range(i // 16 * 16, i):
+                    add_exactly(&total, &lost, row[j] * (base + slope * values[j]))
+                continue
+            k = starts[i]
             while k < starts[i + 1] and neighbours[k] < i:
                 add_exactly(&total, &lost, weights[k] * (base + slope * values[neighbours[k]]))
                 k += 1

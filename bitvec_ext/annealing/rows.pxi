@@ -15,16 +15,15 @@ cdef class SerialReplicas(CachedReplicas):
     cdef void spread(self, char* fields, Py_ssize_t i, int times) noexcept nogil:
         """Add a multiple of row i to the fields."""
 
-    cdef inline void scan_sized(
-        self, Py_ssize_t replica, char* fields, Py_ssize_t first, Py_ssize_t stop, int size
-    ) noexcept nogil:
+    cdef inline void scan_sized(self, Py_ssize_t replica, int size) noexcept nogil:
+        cdef char* fields = self.fields_of(replica)
         cdef char* spins = self.spins + size * self.lane(0, replica)
         cdef const char* pool = self.pool + size * replica
-        cdef Py_ssize_t piece, at, i, flips = 0
+        cdef Py_ssize_t piece, at, i, flips = 0, stop = self.n
         cdef uint64_t accepted, unvisited
         cdef lanes own, thresholds
         cdef int spin
-        for piece in range(size * first // LANES_BYTES, (size * stop + LANES_BYTES - 1) // LANES_BYTES):
+        for piece in range((size * stop + LANES_BYTES - 1) // LANES_BYTES):
             at, unvisited = piece * LANES_BYTES, ~0ULL
             own, thresholds = lanes_load(spins + at), lanes_load(pool + at)
             while True:
@@ -41,11 +40,11 @@ cdef class SerialReplicas(CachedReplicas):
 
     cdef void visit_in_order(self, Py_ssize_t replica) noexcept nogil:
         if self.size == 2:
-            self.scan_sized(replica, self.fields_of(replica), 0, self.n, 2)
+            self.scan_sized(replica, 2)
         elif self.size == 4:
-            self.scan_sized(replica, self.fields_of(replica), 0, self.n, 4)
+            self.scan_sized(replica, 4)
         else:
-            self.scan_sized(replica, self.fields_of(replica), 0, self.n, 8)
+            self.scan_sized(replica, 8)
 
     cdef void visit_at_random(self, Py_ssize_t replica) noexcept nogil:
         cdef char* fields = self.fields_of(replica)

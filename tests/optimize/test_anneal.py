@@ -58,6 +58,19 @@ def test_small_costs_under_one_hot_penalties(penalty):
     assert (anneal(Problem.qubo(Q), seed=0).state.reshape(30, 5) == (costs == costs.min(1)[:, None])).all()
 
 
+def test_ties_that_a_weak_term_splits_do_not_set_the_temperature():
+    edges = np.random.default_rng(0).random((300, 300)) < 0.02
+    bisection = Problem.ising(np.triu(0.1 - edges, 1))
+    best = anneal(bisection, schedule=np.linspace(2, 0.4, 1000), seed=0).objective
+    assert all(anneal(bisection, sweeps=500, seed=seed).objective < 0.985 * best for seed in range(8))
+
+
+def test_a_few_chosen_variables_among_many_are_not_taken_for_a_glass():
+    independent_set = Problem.qubo(2 * np.triu(np.random.default_rng(0).random((400, 400)) < 0.3, 1) - np.eye(400))
+    # Dropping a member costs 1, so at a temperature above that the set is lost.
+    assert 0.3 < schedules.freezing_knots(independent_set).temperatures[0] < 1
+
+
 def test_each_scale_of_weights_is_annealed():
     J = np.triu(np.random.default_rng(0).normal(size=(60, 60)), 1)
     alone = anneal(Problem.ising(J), sweeps=1000, seed=0).objective

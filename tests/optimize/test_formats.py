@@ -11,7 +11,7 @@ from bitvec.cli import main
 FILES = {
     "graph.txt": ("# a triangle\n3 3\n1 2 1\n2 3 -2\n3 1 4.5\n", [1, -1, -1], 5.5, True),
     "biq.sparse": ("3 3\n1 1 -5\n1 2 3\n2 3 7\n", [1, 1, 0], 1, False),
-    "no-diagonal.sparse": ("3 2\n1 2 3\n2 3 7\n", [1, 1, 0], 6, False),
+    "no-diagonal.SPARSE": ("3 2\n1 2 3\n2 3 7\n", [1, 1, 0], 6, False),
     "bqp.txt": (" 1\n 3 3\n 1 1 -5\n 1 2 3\n 2 3 7\n", [1, 1, 0], 1, True),
     "a.qubo": ("c gaps\np qubo 0 5 2 1\nc nodes\n0 0 2\n4 4 -1.5\nc couplers\n0 4 3\n", [1, 0, 0, 0, 1], 3.5, False),
     "spin.coo": ("# vartype=SPIN\n0 0 1e-3\n0 1 2.\n1 0 1\n", [-1, 1], -3.001, False),
