@@ -3,6 +3,8 @@
 Those modules import the models inside their functions, so that `bitvec --help` loads nothing heavy.
 """
 
+import atexit
+import gc
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -66,3 +68,4 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="bitvec")
 def main() -> None:
     """Identify damaged patterns exactly, and minimise Ising and QUBO problems."""
+    atexit.register(gc.freeze)  # Python would otherwise search every loaded module for garbage as it ends.

@@ -3,19 +3,22 @@
 That is told once the reading has gone well, so that a fault in a file is the only line on stderr.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bitvec.cli.options import BUILDING, Settings
 from bitvec.cli.progress import goes_to_screen, progress_bar
 from bitvec.identify import Identifier
-from bitvec.readers import Patterns, Reader
-from bitvec.readers.source import EmptyFileError
 from bitvec.storage import is_model_file, load, locked
+
+if TYPE_CHECKING:  # A command on a saved index alone never loads the readers.
+    from bitvec.readers import Patterns, Reader
 
 
 def open_store(path: str, settings: Settings) -> Identifier:
@@ -49,6 +52,8 @@ def open_search(
     store: str, queries: str, output: str | None, settings: Settings
 ) -> Iterator[tuple[Identifier, Iterator[Patterns]]]:
     """The index of STORE, and the batches of QUERIES."""
+    from bitvec.readers.source import EmptyFileError
+
     refuse_to_overwrite(output, store, queries)
     if store == queries == "-":
         raise ValueError("the store and the queries cannot both come from standard input")
@@ -116,6 +121,8 @@ def _read(path: str, settings: Settings, **purpose: Any) -> tuple[Patterns, list
 
 
 def _reader(path: str, settings: Settings, **purpose: Any) -> Reader:
+    from bitvec.readers import Reader
+
     return Reader(path, **purpose, **{name: value for name, value in settings.items() if name not in BUILDING})
 
 

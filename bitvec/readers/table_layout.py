@@ -211,12 +211,13 @@ class _Table:
     def _by_name(self, names: list[str], stored: list[str]) -> tuple[int | None, list[int], list[str]]:
         id_column = self.task.chosen_id_column(self.header, self.width)
         exact = {str(name): position for position, name in enumerate(stored)}
-        keys = Counter(map(name_key, exact))
-        loose = {name_key(name): position for name, position in exact.items() if keys[name_key(name)] == 1}
+        keys = list(map(name_key, map(str, stored)))
+        counts = Counter(keys)
+        loose = {key: position for position, key in enumerate(keys) if counts[key] == 1}
         found: dict[int, int] = {}
         allowed = self._allowed(id_column)
         for column in allowed:
-            position = exact.get(names[column], loose.get(name_key(names[column])))
+            position = exact[names[column]] if names[column] in exact else loose.get(name_key(names[column]))
             if position in found:
                 twins = f"{quote(names[found[position]])} and {quote(names[column])}"
                 raise self.task.error(f"the columns {twins} are the same column of the index", self.header)
