@@ -232,8 +232,7 @@ class Committee(Estimator):
         self._check_voting()
         ballots = self._ballots(Y)
         count = len(next(iter(ballots.values()))[0].values)
-        vote = Vote(np.full(count, -1), np.full(count, -1), np.full(count, -np.inf))
-
+        vote = Vote(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
         numbers = np.array(list(ballots))
         n_outputs = np.array([[self.members_[k].n_outputs_] for k in ballots])
 

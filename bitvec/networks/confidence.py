@@ -26,6 +26,7 @@ class Judge:
         self.weights, self.design = weights, weights.design
         self.first_columns = self.design.output_axes * np.arange(self.design.n_outputs)
         self.loads, self.load_index = np.unique(weights.loads, return_inverse=True)
+        self.by_output = self.load_index.reshape(self.design.n_outputs, -1)
         self.table = np.empty((len(self.loads), 0))
         if weights.smoothing is None:
             self.terms = np.array([noise_terms(self.design, int(load), 1) for load in self.loads]).T
@@ -60,8 +61,7 @@ class Judge:
         """The sum over the outputs of -ln of the chance that an unrelated input does as well there."""
         totals = np.empty(len(keys))
         if isinstance(known, int) and self.weights.smoothing is None:
-            by_output = self.load_index.reshape(self.design.n_outputs, -1)
-            look_up = partial(isa.networks.sum_surprises, keys, fields, self.design.phase, by_output)
+            look_up = partial(isa.networks.sum_surprises, keys, fields, self.design.phase, self.by_output)
             if look_up(self.table, totals):
                 return totals
             n_fields = 2 * int(fields.max()) + 1

@@ -1,7 +1,7 @@
 """The Hopfield network."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from bitvec.encoding.states import rows_a_step
 from bitvec.engine.checks import whole_number
 from bitvec.engine.footprint import Footprint
 from bitvec.engine.memory import require_memory
-from bitvec.engine.threads import Progress, run_ranges
+from bitvec.engine.threads import Progress, run_ranges, thread_count
 from bitvec.networks.estimator import Estimator, stored_array
 from bitvec.networks.hopfield_rules import RULES, Packed
 from bitvec.networks.recall import MOST_SWEEPS, Recall
@@ -46,7 +46,9 @@ class Hopfield(Estimator):
         if thresholds.dtype.kind not in "iuf" or thresholds.ndim > 1 or not np.isfinite(thresholds).all():
             raise ValueError(f"thresholds must be a finite number, or one a neuron, not {self.thresholds!r}")
 
-    def fit(self, X: ArrayLike, y: None = None, *, progress: Progress | None = None) -> "Hopfield":
+    def fit(
+        self, X: ArrayLike, y: None = None, *, threads: int | None = None, progress: Progress | None = None
+    ) -> "Hopfield":
         """Forget everything and store the rows of X."""
         self._check_params()
         bits = Bits.read("X", X).complete("X")
@@ -54,22 +56,32 @@ class Hopfield(Estimator):
         if np.shape(self.thresholds) not in ((), (length,)):
             raise ValueError(f"thresholds has {np.size(self.thresholds):,} entries for {length:,} neurons")
         thresholds = np.broadcast_to(np.asarray(self.thresholds, np.float64), length).copy()
-        self._adopt(self.rule, pack(bits.ones, line_words(length)), thresholds, bits.low, progress)
+        self._adopt(self.rule, pack(bits.ones, line_words(length)), thresholds, bits.low, threads, progress)
         return self
 
-    def partial_fit(self, X: ArrayLike, y: None = None, *, progress: Progress | None = None) -> "Hopfield":
+    def partial_fit(
+        self, X: ArrayLike, y: None = None, *, threads: int | None = None, progress: Progress | None = None
+    ) -> "Hopfield":
         """Store more rows. The weights are those that one `fit` of all the rows would give."""
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, progress=progress)
+            return self.fit(X, threads=threads, progress=progress)
         bits = self._read("X", X).complete("X")
         patterns = np.concatenate([self._rule.patterns[:, 0], self._pack(bits.ones)])
-        self._adopt(self.rule_, patterns, self.thresholds_, bits.low if self._low is None else self._low, progress)
+        low = bits.low if self._low is None else self._low
+        self._adopt(self.rule_, patterns, self.thresholds_, low, threads, progress)
         return self
 
     def _adopt(
-        self, rule: str, patterns: Packed, thresholds: Floats, low: int | None, progress: Progress | None
+        self,
+        rule: str,
+        patterns: Packed,
+        thresholds: Floats,
+        low: int | None,
+        threads: int | None,
+        progress: Progress | None,
     ) -> None:
-        self._rule = RULES[rule](patterns, len(thresholds), thresholds, progress)
+        run = partial(run_ranges, threads=thread_count(threads), progress=progress)
+        self._rule = RULES[rule](patterns, len(thresholds), thresholds, run)
         self.rule_, self.thresholds_, self._low, self.n_patterns_ = rule, thresholds, low, len(patterns)
         self._rows_a_step = rows_a_step(self._rule.arrays["weights"].nbytes)
         self._biased, self.n_features_in_ = bool(thresholds.any()), len(thresholds)
@@ -102,7 +114,7 @@ class Hopfield(Estimator):
         order = None if synchronous else _order(self.n_features_in_, seed)
         ones = cues.ones
         if cues.unknown is not None:
-            ones = np.where(cues.unknown, self._fields(cues) >= self.thresholds_, ones)
+            ones = np.where(cues.unknown, self._fields(cues, threads, None) >= self.thresholds_, ones)
         low = cues.low if cues.low is not None else self._low if self._low is not None else -1
         result = self._settle(ones, order, max_sweeps, low, threads, progress)
         if not trajectory:
@@ -136,16 +148,18 @@ class Hopfield(Estimator):
             energy += np.einsum("ri,i->r", np.where(states > 0, np.int8(1), np.int8(-1)), self.thresholds_)
         return Recall(states, energy, sweeps, endings == CONVERGED, endings == OSCILLATING)
 
-    def _fields(self, bits: Bits) -> Floats:
+    def _fields(self, bits: Bits, threads: int | None, progress: Progress | None) -> Floats:
         if bits.unknown is not None:
             # Unknown neurons were read as +1. Their part cancels against the same as -1.
             readings = bits.ones, bits.ones & ~bits.unknown
-            high, low = (self._fields(Bits(ones, None, None)) for ones in readings)
+            high, low = (self._fields(Bits(ones, None, None), threads, progress) for ones in readings)
             return (high + low) / 2
         states, fields = self._pack(bits.ones), np.empty(bits.ones.shape)
         run_ranges(
             lambda start, stop: self._rule.compiled().all_fields(states, fields, start, stop),
             len(states),
+            threads=threads,
+            progress=progress,
             step=self._rows_a_step,
         )
         fields /= self._rule.divisor
@@ -155,13 +169,13 @@ class Hopfield(Estimator):
         """The states that `recall` reaches."""
         return self.recall(Y, threads=threads, progress=progress).states
 
-    def fields(self, Y: ArrayLike) -> Floats:
+    def fields(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> Floats:
         """[row, neuron]: the weighted sums of the other spins, before the threshold is taken off."""
-        return self._fields(self._read("Y", Y))
+        return self._fields(self._read("Y", Y), threads, progress)
 
-    def energy(self, Y: ArrayLike) -> Floats:
+    def energy(self, Y: ArrayLike, *, threads: int | None = None, progress: Progress | None = None) -> Floats:
         """(2.8) for each row, with the thresholds' term."""
-        return self._settle(self._read("Y", Y).complete("Y").ones, None, 0, -1, None, None).energy
+        return self._settle(self._read("Y", Y).complete("Y").ones, None, 0, -1, threads, progress).energy
 
     def overlap(self, Y: ArrayLike) -> Floats:
         """[row, stored pattern]: (2.14), from -1 for the opposite pattern to 1 for the pattern itself."""
@@ -202,4 +216,4 @@ class Hopfield(Estimator):
         patterns = stored_array("patterns", learnt["patterns"], np.uint64, shape)
         if learnt["low"] not in (None, 0, -1) or not np.isfinite(thresholds).all():
             raise ValueError("its thresholds or its spelling of states are not valid")
-        self._adopt(learnt["rule"], pack(unpack(patterns, length), shape[1]), thresholds, learnt["low"], None)
+        self._adopt(learnt["rule"], pack(unpack(patterns, length), shape[1]), thresholds, learnt["low"], None, None)

@@ -13,10 +13,11 @@ from bitvec.encoding.states import rows_a_step
 from bitvec.engine import isa
 from bitvec.engine.memory import aligned_zeros, require_memory
 from bitvec.engine.synapses import synapse_table
-from bitvec.engine.threads import Progress, run_ranges
 from bitvec.theory.laws import Floats
 
 Packed = NDArray[np.uint64]
+Runner = Callable[..., None]
+"""`run_ranges`, with the caller's threads and progress."""
 
 DOT_LANES = 16
 # A float field this close below its threshold is a tie, which fires.
@@ -65,7 +66,7 @@ def whole_thresholds(thresholds: Floats) -> NDArray[np.int32]:
 class Hebb(Rule):
     """(2.13): w = X'X / n, held as whole numbers and so exact."""
 
-    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None) -> None:
+    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, run: Runner) -> None:
         if len(patterns) * (n_neurons + 1) >= 2**30:
             raise ValueError(
                 f"{len(patterns):,} patterns of {n_neurons:,} neurons are past the limit of 2**30 values in all"
@@ -87,13 +88,13 @@ class Hebb(Rule):
 class Clipped(Rule):
     """The signs of Hebb's weights, in two bits each."""
 
-    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None) -> None:
+    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, run: Runner) -> None:
         super().__init__(patterns, n_neurons)
         self.table = synapse_table(n_neurons, 2, n_neurons)
         self.arrays = {"weights": self.table}
         self.thresholds = whole_thresholds(thresholds)
         clip = partial(isa.networks.clip_weights, self.patterns, self.table)
-        run_ranges(clip, n_neurons, progress=progress, step=rows_a_step(self.patterns.nbytes))
+        run(clip, n_neurons, step=rows_a_step(self.patterns.nbytes))
 
     def compiled(self) -> "isa.networks.Couplings":
         table = isa.networks.Table(self.table, self.n_neurons, 1, True, None)
@@ -107,7 +108,7 @@ class Clipped(Rule):
 class Projection(Rule):
     """w = pinv(X) X, which makes any linearly independent patterns fixed points."""
 
-    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, progress: Progress | None) -> None:
+    def __init__(self, patterns: Packed, n_neurons: int, thresholds: Floats, run: Runner) -> None:
         require_memory(f"projecting on {len(patterns):,} patterns of {n_neurons:,}", 32 * len(patterns) * n_neurons)
         super().__init__(patterns, n_neurons)
         spins = self.spins(np.float64)
@@ -133,7 +134,7 @@ class Projection(Rule):
         return weights
 
 
-RULES: dict[str, Callable[[Packed, int, Floats, Progress | None], Rule]] = {
+RULES: dict[str, Callable[[Packed, int, Floats, Runner], Rule]] = {
     "hebb": Hebb,
     "clipped": Clipped,
     "projection": Projection,

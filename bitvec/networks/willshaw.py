@@ -13,7 +13,7 @@ from bitvec.engine.checks import whole_number
 from bitvec.engine.footprint import Footprint
 from bitvec.engine.memory import require_memory
 from bitvec.engine.synapses import row_words, synapse_table
-from bitvec.engine.threads import Progress, run_ranges
+from bitvec.engine.threads import Progress, run_ranges, thread_count
 from bitvec.networks.estimator import Estimator, stored_array
 from bitvec.storage import State
 
@@ -34,21 +34,25 @@ class Willshaw(Estimator):
         if self.n_active is not None:
             whole_number("n_active", self.n_active, 1)
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None, *, progress: Progress | None = None) -> "Willshaw":
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, *, threads: int | None = None, progress: Progress | None = None
+    ) -> "Willshaw":
         """Forget everything and store the rows of X, or their pairs with the rows of y."""
         self._check_params()
         (inputs, n_inputs), (outputs, n_outputs) = _read_pairs(X, y, None, None)
-        return self._add(synapse_table(n_inputs, 1, n_outputs), n_outputs, 0, inputs, outputs, progress)
+        return self._add(synapse_table(n_inputs, 1, n_outputs), n_outputs, 0, inputs, outputs, threads, progress)
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike | None = None, *, progress: Progress | None = None) -> "Willshaw":
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, *, threads: int | None = None, progress: Progress | None = None
+    ) -> "Willshaw":
         """Store more rows or pairs."""
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, progress=progress)
+            return self.fit(X, y, threads=threads, progress=progress)
         if y is None and self.n_outputs_ != self.n_features_in_:
             raise ValueError(f"this memory holds pairs, so y must be given, with {self.n_outputs_:,} units")
         (inputs, _), (outputs, _) = _read_pairs(X, y, self.n_features_in_, self.n_outputs_)
         table = np.require(self._table, requirements="W")
-        return self._add(table, self.n_outputs_, self.n_patterns_, inputs, outputs, progress)
+        return self._add(table, self.n_outputs_, self.n_patterns_, inputs, outputs, threads, progress)
 
     def _add(
         self,
@@ -57,8 +61,10 @@ class Willshaw(Estimator):
         n_stored: int,
         inputs: NDArray[np.uint64],
         outputs: NDArray[np.uint64],
+        threads: int | None,
         progress: Progress | None,
     ) -> "Willshaw":
+        thread_count(threads)  # Only checked: patterns share rows, so one thread stores them.
         kernel = partial(isa.networks.associate, table, inputs, outputs)
         run_ranges(kernel, len(inputs), threads=1, progress=progress, step=64)
         self._adopt(table, n_outputs, n_stored + len(inputs))
