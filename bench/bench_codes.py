@@ -36,7 +36,7 @@ def test_hashes_within_31(race, hashes, rng):
     queries = rng.permutation(
         np.vstack([workloads.flip_bits(rng, packed, 2000, 0.08), workloads.random_bytes(rng, 2000, 32)])
     )
-    peers = exact_range_searches(packed, queries[:200], 31, [16, 11])
+    peers = exact_range_searches(packed, queries[:200], [16, 11])(31)
     assert_same_matches(
         race("1M x 256 bits, radius 31, half unrelated", batch(index.within, queries, 31), peers, 2), peers
     )
@@ -74,12 +74,14 @@ def test_sentence_embeddings(race, rng):
     race_ten_nearest(race, work, packed[1000:], packed[:1000])
 
 
-@pytest.mark.parametrize(("radius", "hash_counts"), [(4, [3]), (8, [3])])
-def test_short_hashes(race, rng, radius, hash_counts):
+def test_short_hashes(race, rng):
+    """Run this alone: after other cases have churned the heap, faiss's hash tables are several times slower."""
     packed = workloads.random_bytes(rng, 10_000_000, 8)
     index, queries = Identifier.from_bits(packed), workloads.flip_bits(rng, packed, 4000, 0.05)
-    peers = exact_range_searches(packed, queries[:100], radius, hash_counts)
-    assert_same_matches(race(f"10M x 64 bits, radius {radius}", batch(index.within, queries, radius), peers, 2), peers)
+    peers_at = exact_range_searches(packed, queries[:200], [3])
+    for radius in (4, 8):
+        peers = peers_at(radius)
+        assert_same_matches(race(f"10M x 64 bits, radius {radius}", batch(index.within, queries, radius), peers), peers)
 
 
 @pytest.mark.skipif(not workloads.WORDNET.exists(), reason="needs Debian's wordnet-base")

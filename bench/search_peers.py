@@ -63,10 +63,16 @@ def multi_hash(packed, n_hashes, key_bits, n_flips):
     return index
 
 
-def exact_range_searches(packed, queries, radius, hash_counts):
-    """The flat index, and MultiHash with each of these numbers of tables and the flips that make it exact."""
+def exact_range_searches(packed, queries, hash_counts):
+    """From a radius to its peers: the flat index, and MultiHash with these numbers of tables and enough flips."""
     indexes = {"faiss flat": flat_index(packed)}
     for n_hashes in hash_counts:
-        key_bits, n_flips = min(32, 8 * packed.shape[1] // n_hashes), radius // n_hashes
-        indexes[f"faiss MultiHash {n_hashes}x{key_bits}"] = multi_hash(packed, n_hashes, key_bits, n_flips)
-    return {name: (partial(index.range_search, queries, radius + 1), len(queries)) for name, index in indexes.items()}
+        key_bits = min(32, 8 * packed.shape[1] // n_hashes)
+        indexes[f"faiss MultiHash {n_hashes}x{key_bits}"] = multi_hash(packed, n_hashes, key_bits, 0)
+
+    def search(index, radius):
+        if isinstance(index, faiss.IndexBinaryMultiHash):
+            index.nflip = radius // index.nhash
+        return index.range_search(queries, radius + 1)
+
+    return lambda radius: {name: (partial(search, index, radius), len(queries)) for name, index in indexes.items()}
