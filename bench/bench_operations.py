@@ -133,7 +133,7 @@ def test_a_lone_scan_beside_the_bandwidth(race, rng):
 
 
 MEASURED_BUILD = """
-import json, resource, sys, time
+import json, re, sys, time
 import numpy as np, psutil, bitvec
 from bench import workloads
 
@@ -145,13 +145,13 @@ if bits:
     queries = workloads.flip_bits(rng, patterns, 1000, share)
 else:
     queries = workloads.replace_symbols(rng, patterns, 1000, share, 256)
-build(patterns[:20_000], threads=1).identify(queries[:2])
+build(patterns[:1000], threads=1).identify(queries[:2])
 before, began = psutil.Process().memory_info().rss, time.perf_counter()
 index = build(patterns, threads=1)
 built = time.perf_counter()
 index.identify(queries, threads=1)
 query = (time.perf_counter() - built) / len(queries)
-peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 print(built - began, query, index.footprint().total_bytes, psutil.Process().memory_info().rss - before, peak - before)
 """
 

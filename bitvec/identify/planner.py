@@ -56,9 +56,9 @@ def scan_cost(sample: Sample) -> float:
 
 def table_plans(sample: Sample, budget: int) -> Iterator[Candidate]:
     count, (n_sampled, width) = sample.count, sample.codes.shape
-    # Sizes that fill the rows' last cache line.
+    # The smallest size, and those that fill the rows' last cache line.
     lines = {max(1, round(count / LINE_BITS / size)) for size in BLOCK * 2 ** np.arange(0, 8, 0.5)}
-    sizes = sorted({BLOCK * -(-count // (n_lines * LINE_BITS * BLOCK)) for n_lines in lines})
+    sizes = sorted({BLOCK} | {BLOCK * -(-count // (n_lines * LINE_BITS * BLOCK)) for n_lines in lines})
     widest = min(8, sample.n_planes)
     for symbol_bits in range(widest, max(0, widest - 5), -1):
         symbols = (sample.codes & (2**symbol_bits - 1)) + (np.arange(width) << symbol_bits)
