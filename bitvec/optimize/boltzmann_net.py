@@ -46,7 +46,7 @@ class Network:
     ) -> None:
         self.n_visible, self.restricted, self.weights, self.biases = n_visible, restricted, weights, biases
         self.n, self.n_hidden = len(biases), len(biases) - n_visible
-        self.left, self.right = (slice(n_visible), slice(n_visible, None)) if restricted else (slice(None),) * 2
+        self.left, self.right = slice(n_visible if restricted else self.n), slice(n_visible if restricted else 0, None)
 
     def log_weights(self, spins: NDArray[Any]) -> Any:
         """-E of whole states."""

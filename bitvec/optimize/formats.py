@@ -178,7 +178,7 @@ def _parse(
     if (counts > 1).any():
         repeated = (int(nodes[counts.argmax()]),) * 2
     if repeated:
-        same = (sorted(repeated) == np.sort(table[:2], axis=0).T).all(1)
+        same = np.equal(sorted(repeated), np.sort(table[:2], axis=0).T).all(1)
         raise body.error(int(np.flatnonzero(same)[1]), "repeats a pair; each must be given once")
     return _problem(weights, kind, maximize, found == "orlib"), 1
 
@@ -239,7 +239,8 @@ def _coo(whole: Section, kind: str | None, maximize: bool | None) -> Problem:
     table = whole.entries(0, MAX_EXACT_INTEGER - 1)
     # Only the variables that appear exist, as in dimod; with gaps, they keep their numbers as labels.
     labels, ends = np.unique(table[:2].astype(np.int64), return_inverse=True)
-    weights = from_pairs(*ends.reshape(2, -1), table[2], len(labels))[0]
+    first, second = ends.reshape(2, -1)
+    weights = from_pairs(first, second, table[2], len(labels))[0]
     if labels[-1] >= len(labels):
         weights = weights._replace(labels=labels.tolist())
     return _problem(weights, kind, maximize)

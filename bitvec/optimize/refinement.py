@@ -24,6 +24,11 @@ def descent_is_cheap(couplings: Couplings, run_seconds: float) -> bool:
     return run_seconds > 1e-7 * len(couplings.weights)
 
 
+def descent_seconds(couplings: Couplings) -> float:
+    """A rough time for a descent, which waits on memory once the fields outgrow the cache."""
+    return len(couplings.weights) * (2e-9 + 7e-8 * min(1, len(couplings.biases) / 1e6))
+
+
 def refined(
     problem: Problem, kernel: Kernel, energy: float, state: bytes, donors: Iterable[Spins] = (), descend: bool = True
 ) -> tuple[float, bytes]:

@@ -15,7 +15,7 @@ import numpy as np
 from bitvec.engine.threads import RANGE_SECONDS, WORTH_A_THREAD_SECONDS
 from bitvec.optimize.problem import Problem
 from bitvec.optimize.records import Records
-from bitvec.optimize.refinement import affordable_donors, descent_is_cheap, refined
+from bitvec.optimize.refinement import affordable_donors, descent_is_cheap, descent_seconds, refined
 from bitvec.optimize.schedules import FIRST_QUENCH, Knots, find_knots
 from bitvec.optimize.settings import Settings
 from bitvec.optimize.solution import Solution
@@ -45,7 +45,9 @@ FLIPS_A_SPIN, SWEEPS_A_STAGE, SHORT_STAGES = 10, 100, 3
 class Search:
     def __init__(self, problem: Problem, kernel: Kernel, settings: Settings, began: float) -> None:
         self.problem, self.kernel, self.settings, self.began = problem, kernel, settings, began
-        self.deadline = began + (math.inf if settings.time_limit is None else settings.time_limit)
+        limit = settings.time_limit or math.inf
+        # The last descent comes after the runs, and must fit in the limit too.
+        self.deadline = began + max(limit / 2, limit - descent_seconds(problem._couplings))
         self.kirkpatrick = settings.shape == "kirkpatrick"
         self.on_ladder = settings.sweeps is None and not self.kirkpatrick
         self.n_runs = 2 if settings.replicas is None else -(-settings.replicas // kernel.width)
@@ -156,8 +158,9 @@ class Search:
     def call_helpers(self, seconds: float) -> None:
         if self.helpers or seconds < WORTH_A_THREAD_SECONDS:
             return
+        n_threads = self.settings.threads if self.on_ladder else min(self.settings.threads, self.n_runs)
         # Runs are long and few, unlike the short ranges of run_ranges, so each thread slices its own.
-        for _ in range(min(self.settings.threads, math.inf if self.on_ladder else self.n_runs) - 1):
+        for _ in range(n_threads - 1):
             helper = threading.Thread(target=self.help)
             self.helpers.append(helper)
             helper.start()

@@ -36,7 +36,7 @@ class Weights(NamedTuple):
 def real_array(name: str, values: Any) -> Floats:
     """`values` as contiguous doubles, which must not round an integer."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     array = np.asarray(values)
     if array.dtype.kind not in "biufO" or (array.dtype == object and any(isinstance(v, str) for v in array.flat)):
         raise TypeError(f"{name} must be real numbers, not {array.dtype.name} values")
@@ -63,8 +63,8 @@ def check_size(n: int) -> None:
 def from_pairs(first: Any, second: Any, values: Floats, n: int) -> tuple[Weights, tuple[int, int] | None]:
     """The weights with repeats summed, and a pair that was repeated."""
     check_size(n)
-    *arrays, repeated = isa.annealing.link_pairs(np.asarray(first, np.int64), np.asarray(second, np.int64), values, n)
-    return Weights(*arrays), repeated
+    linked = isa.annealing.link_pairs(np.asarray(first, np.int64), np.asarray(second, np.int64), values, n)
+    return Weights(*linked[:4]), linked[4]
 
 
 def to_weights(name: str, source: Any, summed: bool, more_labels: Collection[Hashable] = ()) -> Weights:
@@ -79,8 +79,8 @@ def to_weights(name: str, source: Any, summed: bool, more_labels: Collection[Has
     if n > MIN_ROWS_TO_SAMPLE and SPARSE * np.count_nonzero(sample := matrix[:: n // 8]) < sample.size:
         first, second = np.divmod(np.flatnonzero(matrix != 0), n)
         values = matrix[first, second]
-        symmetric = not summed and (matrix[second, first] == values).all()
-        triangular = (first <= second).all() or (first >= second).all()
+        symmetric = not summed and np.array_equal(matrix[second, first], values)
+        triangular = bool((first <= second).all() or (first >= second).all())
         weights = from_pairs(first, second, values, n)[0]
     else:
         starts, neighbours, values, symmetric, triangular = isa.annealing.link_matrix(matrix)

@@ -32,7 +32,7 @@ def random_matrix(rng: np.random.Generator, kind: str, n: int, mean: float = 0) 
         ring = np.roll(line, 1, 0) + np.roll(line, -1, 0)
         entries *= np.kron(ring, line) + np.kron(line, ring)
     upper = np.triu(entries, 1)
-    return upper + upper.T
+    return np.asarray(upper + upper.T)
 
 
 def measured_agreement(
