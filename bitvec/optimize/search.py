@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from bitvec_ext.annealing import Replicas
 
 LAST_QUENCH = 2
-FIRST_RUNG = 64
+FIRST_RUNG, SET_UP_SECONDS_A_PAIR = 64, 2e-9
 # Small steps find a target soonest; without one, only the last and longest run counts.
 GROWTH_TO_TARGET, GROWTH_TO_LIMIT = 2, 4
 # When a longer run finds nothing better, more tries are worth more than still longer ones.
@@ -139,7 +139,10 @@ class Search:
 
     def climb(self, blocks: dict[int, "Replicas"]) -> None:
         growth = GROWTH_TO_LIMIT if self.settings.target is None else GROWTH_TO_TARGET
-        effort, seconds = float(FIRST_RUNG), FIRST_RUNG * self.kernel.sweep_seconds
+        # A run that is shorter than the set-up would save little.
+        sweep_seconds = self.kernel.sweep_seconds / (self.kernel.width if self.kernel.serial else 1)
+        effort = max(FIRST_RUNG, SET_UP_SECONDS_A_PAIR * self.problem.n_pairs / sweep_seconds)
+        seconds = effort * sweep_seconds
         while not self.halted(0):
             self.call_helpers(seconds)
             # A serial kernel spends its effort on longer runs first, and then on more replicas.
