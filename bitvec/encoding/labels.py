@@ -21,7 +21,7 @@ def read_labels(y: ArrayLike | None, count: int) -> Labels:
         if len({isinstance(item, str) for item in items}) > 1:
             raise TypeError("y must be all numbers or all strings, with none missing")
         labels = np.array(items)
-    if labels.dtype.kind in "biu" and (not count or labels.max() < 2**63):
+    if labels.dtype.kind in "biu" and (not count or int(labels.max()) < 2**63):
         return labels.astype(np.int64)
     if labels.dtype.kind == "f":
         return labels.astype(np.float64)

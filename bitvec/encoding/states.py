@@ -24,7 +24,10 @@ def read_matrix(name: str, data: ArrayLike, length: int | None) -> tuple[NDArray
             data = np.ma.array(data)
         if isinstance(data, np.ndarray) and np.ndim(getattr(data, "mask", False)):
             unknown = np.ma.getmaskarray(data)
-    values = np.asarray(data)
+    try:
+        values = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a matrix, with rows of one length") from error
     if values.dtype.kind == "O" and not any(isinstance(cell, str | bytes) for cell in values.flat):
         # None, or a DataFrame's missing value, makes an array of objects.
         table: Any = data

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bitvec.encoding.columns import aligned, column_names
 from bitvec.encoding.labels import Labels, joined_labels, labels_of, loaded_labels, read_labels, saved_labels
 from bitvec.encoding.states import States, first_occurrences, read_matrix, rows_a_step
 from bitvec.engine.checks import whole_number
@@ -143,6 +144,8 @@ class Committee(Estimator):
             trial.fit_until_met(design, len(distinct), self.n_outputs, fit)
         else:
             fit(design)
+        for member in fresh.members_:
+            member.columns_ = column_names(X)
         self._adopt(fresh.members_, shares, count, labels)
         self.measured_error_: float = fresh.measured_error_
         return self
@@ -153,7 +156,8 @@ class Committee(Estimator):
         """Store more rows, without limit: in the member added last while it has room, else in a new one."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, threads=threads, progress=progress)
-        patterns = States.read("X", X, self.n_states).check()
+        columns = self.members_[-1].columns_
+        patterns = States.read("X", aligned("X", X, columns), self.n_states).check()
         count, length = patterns.values.shape
         if all(member.n_features_in_ != length for member in self.members_):
             raise ValueError(f"X has {length:,} values a row, like no member; add_member takes an unlike one")
@@ -168,6 +172,7 @@ class Committee(Estimator):
                     self._adopt(members, [*shares[:-1], np.concatenate([shares[-1], rows])], total, labels, True)
         elif count:
             member = self._new_member(**self._growth(count)).fit(patterns.array(), threads=threads, progress=progress)
+            member.columns_ = columns if length == last.n_features_in_ else None
             self._adopt([*members, member], [*shares, rows], total, labels, True)
         return self
 
@@ -206,6 +211,8 @@ class Committee(Estimator):
 
     def _ballots(self, Y: Queries) -> dict[int, tuple[States, NDArray[np.bool_] | None]]:
         """For each member that takes part, its queries and the rows whose states it lacks."""
+        if names := column_names(Y):
+            Y = self._by_name(Y, names)
         if not isinstance(Y, Mapping):
             length = read_matrix("Y", Y, None)[0].shape[1] if len(self._lengths()) > 1 else self.n_features_in_
             numbers = [k for k, member in enumerate(self.members_) if member.n_features_in_ == length]
@@ -217,11 +224,22 @@ class Committee(Estimator):
             return {k: narrowed[n_states] for k, n_states in alphabets.items()}
         ballots = {}
         for k in sorted(whole_number("a member's number", k, 0, len(self.members_) - 1) for k in Y):
-            design = self.members_[k].design_
-            ballots[k] = _narrowed(States.read(f"Y[{k}]", Y[k], MOST_STATES, design.n_inputs).check(), design.n_states)
+            design, rows = self.members_[k].design_, aligned(f"Y[{k}]", Y[k], self.members_[k].columns_)
+            ballots[k] = _narrowed(States.read(f"Y[{k}]", rows, MOST_STATES, design.n_inputs).check(), design.n_states)
         if len({len(queries.values) for queries, _ in ballots.values()}) != 1:
             raise ValueError("Y must give one or more members the same number of queries each")
         return ballots
+
+    def _by_name(self, Y: Any, names: list[str]) -> Any:
+        """Named rows in the members' order, or if those differ, for each member that finds its inputs in them."""
+        takers = {
+            k: Y
+            for k, member in enumerate(self.members_)
+            if (set(member.columns_) <= set(names) if member.columns_ else member.n_features_in_ == len(names))
+        }
+        columns = self.members_[0].columns_
+        alike = all(member.columns_ == columns for member in self.members_)
+        return aligned("Y", Y, columns) if alike or not takers else takers
 
     def _lengths(self) -> set[int]:
         return {member.n_features_in_ for member in self.members_}

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bitvec.encoding.columns import Columns
 from bitvec.storage import Model, State
 
 AnyEstimator = TypeVar("AnyEstimator", bound="Estimator")
@@ -26,6 +27,7 @@ class Estimator(Model):
     """Parameters are the constructor's arguments, kept as given. They take effect at the next `fit`."""
 
     n_features_in_: int
+    columns_: Columns = None
 
     @abstractmethod
     def _check_params(self) -> None:
@@ -94,13 +96,17 @@ class Estimator(Model):
         params = {
             name: np.asarray(value) if np.ndim(value) else value for name, value in self.get_params(deep=False).items()
         }
-        return {"params": params, "learnt": self._learnt() if self.__sklearn_is_fitted__() else None}
+        state = {"params": params, "learnt": self._learnt() if self.__sklearn_is_fitted__() else None}
+        return state if self.columns_ is None else {**state, "columns": self.columns_}
 
     @classmethod
     def _from_state(cls: type[AnyEstimator], state: State) -> AnyEstimator:
         model = cls(**state["params"])
         if state["learnt"] is not None:
             model._restore(state["learnt"])
+            model.columns_ = columns = state.get("columns")
+            if columns is not None and [type(name) for name in columns] != [str] * model.n_features_in_:
+                raise ValueError("its columns are not one name for each input")
         return model
 
     def __copy__(self: AnyEstimator) -> AnyEstimator:

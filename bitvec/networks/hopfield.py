@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.bits import Bits, line_words, pack, unpack
+from bitvec.encoding.columns import aligned, column_names
 from bitvec.encoding.states import rows_a_step
 from bitvec.engine.checks import whole_number
 from bitvec.engine.footprint import Footprint
@@ -57,6 +58,7 @@ class Hopfield(Estimator):
             raise ValueError(f"thresholds has {np.size(self.thresholds):,} entries for {length:,} neurons")
         thresholds = np.broadcast_to(np.asarray(self.thresholds, np.float64), length).copy()
         self._adopt(self.rule, pack(bits.ones, line_words(length)), thresholds, bits.low, threads, progress)
+        self.columns_ = column_names(X)
         return self
 
     def partial_fit(
@@ -88,7 +90,7 @@ class Hopfield(Estimator):
 
     def _read(self, name: str, rows: ArrayLike) -> Bits:
         self._require_fitted()
-        return Bits.read(name, rows, self.n_features_in_)
+        return Bits.read(name, aligned(name, rows, self.columns_), self.n_features_in_)
 
     def _pack(self, ones: NDArray[Any]) -> Packed:
         return pack(ones, line_words(self.n_features_in_))

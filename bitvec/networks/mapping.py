@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.bits import Bits
+from bitvec.encoding.columns import aligned, column_names
 from bitvec.encoding.states import States, state_dtype
 from bitvec.engine import isa
 from bitvec.engine.checks import whole_number
@@ -84,13 +85,13 @@ class BinaryMapping(Estimator):
         if model is not None:
             getattr(model, method)(_fragments(bits, self.r), y, threads=threads, progress=progress)
         self.model_, self.r_, self._low = model, int(self.r), bits.low or 0
-        self.n_features_in_ = bits.ones.shape[1]
+        self.n_features_in_, self.columns_ = bits.ones.shape[1], column_names(X)
         return self
 
     def transform(self, X: ArrayLike) -> NDArray[Any]:
         """The states of binary patterns, which are 0/1 or -1/+1. This needs no `fit`."""
         if self.__sklearn_is_fitted__():
-            return _fragments(Bits.read("X", X, self.n_features_in_), self.r_)
+            return _fragments(Bits.read("X", aligned("X", X, self.columns_), self.n_features_in_), self.r_)
         self._check_params()
         return _fragments(Bits.read("X", X), self.r)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bitvec.encoding.columns import aligned, column_names
 from bitvec.encoding.states import States, state_dtype
 from bitvec.engine import isa
 from bitvec.engine.checks import whole_number
@@ -60,7 +61,9 @@ class VectorNetwork(Estimator):
         count, length = patterns.values.shape
         growing = in_parts or not count if self.capacity is None else self.capacity > count
         design = Design.network(length, self.n_states, self.kind, self.binarized)
-        return self._add(Weights.empty(design, growing=growing, recurrent=True), 0, patterns, threads, progress)
+        self._add(Weights.empty(design, growing=growing, recurrent=True), 0, patterns, threads, progress)
+        self.columns_ = column_names(X)
+        return self
 
     def _add(
         self, weights: Weights, n_stored: int, patterns: States, threads: int | None, progress: Progress | None
@@ -80,7 +83,7 @@ class VectorNetwork(Estimator):
 
     def _read(self, name: str, rows: ArrayLike) -> States:
         self._require_fitted()
-        return States.read(name, rows, self.design_.n_states, self.n_features_in_)
+        return States.read(name, aligned(name, rows, self.columns_), self.design_.n_states, self.n_features_in_)
 
     def recall(
         self,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bitvec.encoding.columns import aligned, column_names
 from bitvec.encoding.keys import KeyDirectory, balanced_keys
 from bitvec.encoding.labels import Labels, joined_labels, labels_of, loaded_labels, read_labels, saved_labels
 from bitvec.encoding.states import States, first_occurrences
@@ -119,7 +120,7 @@ class VectorPerceptron(Estimator):
         if not self.__sklearn_is_fitted__():
             return self._begin(X, y, keys, True, threads, progress)
         design, first_row = self.design_, self.n_patterns_
-        patterns = States.read("X", X, design.n_states, design.n_inputs).check()
+        patterns = States.read("X", aligned("X", X, self.columns_), design.n_states, design.n_inputs).check()
         count = len(patterns.values)
         labels = joined_labels(self.labels_, first_row, read_labels(y, count))
         if (keys is None) != (self.keys_ is None):
@@ -170,7 +171,7 @@ class VectorPerceptron(Estimator):
             trial.fit_until_met(design, planned, n_outputs, fit)
         else:
             fit(design)
-        fresh.labels_ = labels
+        fresh.labels_, fresh.columns_ = labels, column_names(X)
         self.__dict__.update(fresh.__dict__)
         return self
 
@@ -251,7 +252,7 @@ class VectorPerceptron(Estimator):
 
     def _read(self, Y: ArrayLike) -> States:
         self._require_fitted()
-        return States.read("Y", Y, self.design_.n_states, self.n_features_in_)
+        return States.read("Y", aligned("Y", Y, self.columns_), self.design_.n_states, self.n_features_in_)
 
     def _rows_of(self, keys: NDArray[np.int32]) -> NDArray[np.int64]:
         if self.keys_ is None or not self.n_patterns_:

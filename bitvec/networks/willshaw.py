@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.bits import Bits, pack, unpack
+from bitvec.encoding.columns import aligned, column_names
 from bitvec.encoding.states import rows_a_step
 from bitvec.engine import isa
 from bitvec.engine.checks import whole_number
@@ -40,7 +41,9 @@ class Willshaw(Estimator):
         """Forget everything and store the rows of X, or their pairs with the rows of y."""
         self._check_params()
         (inputs, n_inputs), (outputs, n_outputs) = _read_pairs(X, y, None, None)
-        return self._add(synapse_table(n_inputs, 1, n_outputs), n_outputs, 0, inputs, outputs, threads, progress)
+        self._add(synapse_table(n_inputs, 1, n_outputs), n_outputs, 0, inputs, outputs, threads, progress)
+        self.columns_ = column_names(X)
+        return self
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike | None = None, *, threads: int | None = None, progress: Progress | None = None
@@ -50,7 +53,7 @@ class Willshaw(Estimator):
             return self.fit(X, y, threads=threads, progress=progress)
         if y is None and self.n_outputs_ != self.n_features_in_:
             raise ValueError(f"this memory holds pairs, so y must be given, with {self.n_outputs_:,} units")
-        (inputs, _), (outputs, _) = _read_pairs(X, y, self.n_features_in_, self.n_outputs_)
+        (inputs, _), (outputs, _) = _read_pairs(aligned("X", X, self.columns_), y, self.n_features_in_, self.n_outputs_)
         table = np.require(self._table, requirements="W")
         return self._add(table, self.n_outputs_, self.n_patterns_, inputs, outputs, threads, progress)
 
@@ -79,7 +82,7 @@ class Willshaw(Estimator):
     ) -> NDArray[np.uint8]:
         """The 0/1 pattern that each cue brings back, in one step. Masked units count as silent."""
         self._require_fitted()
-        cues, _ = _read_packed("Y", Y, self.n_features_in_)
+        cues, _ = _read_packed("Y", aligned("Y", Y, self.columns_), self.n_features_in_)
         require_memory(f"the recall of {len(cues):,} cues", len(cues) * self.n_outputs_)
         fired = np.empty((len(cues), self.n_outputs_), np.uint8)
         table = isa.networks.Table(self._table, 1, self.n_outputs_, False, None)

@@ -40,12 +40,19 @@ def sum_law(groups: list[Terms], most_points: int | None = None) -> Law:
     lowest = np.rint(mean).astype(np.int64) - period // 2
     exponent = -lowest * angles
     for count, up, down in groups:
-        term = 1 + up * np.expm1(angles) + down * np.expm1(-angles)
-        exponent = exponent + count * np.log(np.where(term == 0, 1e-300, term))
+        exponent = exponent + count * _log1p(up * np.expm1(angles) + down * np.expm1(-angles))
     probabilities = np.fft.irfft(np.exp(exponent), points)
-    # What is left of rounding would otherwise add up to a false tail.
-    probabilities[probabilities < 1e-14 * probabilities.max()] = 0
+    # What is left of rounding would otherwise add up to a false tail. It grows with the mean.
+    rounding = 1e-14 * max(1, np.abs(lowest).max() / period)
+    probabilities[probabilities < rounding * probabilities.max()] = 0
     return Law(lowest + np.arange(0, period, period // points), probabilities)
+
+
+def _log1p(z: NDArray[np.complex128]) -> NDArray[np.complex128]:
+    """NumPy's own loses the real part of a small complex number, which a count of billions then magnifies."""
+    squared = np.maximum(2 * z.real + z.real**2 + z.imag**2, 1e-16 - 1)
+    size = np.where(squared > -0.5, np.log1p(squared) / 2, np.log(np.maximum(np.abs(1 + z), 1e-300)))
+    return size + 1j * np.arctan2(z.imag, 1 + z.real)
 
 
 def binomial_law(count: int, probability: float, most_points: int | None = None) -> Law:

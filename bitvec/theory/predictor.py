@@ -17,6 +17,8 @@ from bitvec.theory.laws import Floats, Law, binomial_law, noise_terms, sum_law, 
 from bitvec.theory.tails import fisher_confidence
 
 LOWEST_ERROR_RATE = 1e-9
+# A wider law of a rival's field is sampled, in steps of under a hundredth of its deviation.
+RIVAL_POINTS = 4096
 # A committee member's surprise at each output is tallied in these steps, and counts as certain past the last.
 SURPRISE_STEP, SURPRISE_STEPS = 0.125, 512
 
@@ -83,6 +85,7 @@ def predicted_network_error(
     **conditions: Any,
 ) -> float:
     """The chance that one step of a full network leaves any neuron wrong. Iteration repairs more."""
+    whole_number("n_neurons", n_neurons, 2)
     design = replace(Design.network(n_neurons, n_states, kind, binarized), n_inputs=n_neurons - 1)
     return predicted_error(design, n_patterns, keys="random", **conditions)
 
@@ -163,7 +166,7 @@ class _Rival:
         self.design = design
         values, chances = [], []
         for load, weight in _pairs(loads):
-            fields, probabilities = sum_law([noise_terms(design, load, design.n_inputs)])
+            fields, probabilities = sum_law([noise_terms(design, load, design.n_inputs)], RIVAL_POINTS)
             fields = fields[probabilities > 0]
             values.append(_scores(design, np.abs(fields) if design.phase else fields, load))
             chances.append(weight * probabilities[probabilities > 0])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from bitvec.engine.checks import whole_number
-from bitvec.theory.design import Design
+from bitvec.theory.design import MOST_STATES, Design
 from bitvec.theory.predictor import LOWEST_ERROR_RATE, fraction, largest_passing, predicted_error
 
 
@@ -20,7 +20,9 @@ def key_length(n_patterns: int, n_output_states: int) -> int:
 
 def one_state_each(design: Design, n_patterns: int) -> Design:
     """With an axis for each pattern, a perceptron is an exact nearest-neighbour search: none does better."""
-    return replace(design, n_output_states=max(2, -(-n_patterns // design.n_members) << design.phase))
+    share = -(-n_patterns // design.n_members)
+    whole_number("the patterns that a perceptron is sized for", share, 1, MOST_STATES >> design.phase)
+    return replace(design, n_output_states=max(2, share << design.phase))
 
 
 def smallest_design(

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -56,6 +57,26 @@ def test_a_restored_model_answers_and_learns_as_the_original(model, y, how, tmp_
     assert np.array_equal(original.predict(queries), before)
     original.partial_fit(X[8:], part(y, slice(8, None)))
     assert np.array_equal(restored.predict(queries), original.predict(queries))
+
+
+@every_model
+def test_frames_are_read_by_column_name(model, y, tmp_path):
+    frame = pd.DataFrame(X).add_prefix("unit ")
+    shuffled = frame.iloc[:, ::-1].assign(note="text")
+    clone(model).fit(frame[:8], part(y, slice(8))).save(tmp_path / "model")
+    named = bitvec.load(tmp_path / "model").partial_fit(shuffled[8:], part(y, slice(8, None)))
+    expected = clone(model).fit(X[:8], part(y, slice(8))).partial_fit(X[8:], part(y, slice(8, None))).predict(X)
+    assert np.array_equal(named.predict(shuffled), expected) and np.array_equal(named.predict(X), expected)
+    assert np.array_equal(named.predict(frame.iloc[9, ::-1]), expected[9:10])
+    with pytest.raises(ValueError, match="no column 'unit 7'"):
+        named.predict(shuffled.drop(columns="unit 7"))
+    assert np.array_equal(named.fit(X, y).predict(frame.iloc[:, ::-1]), named.predict(X[:, ::-1]))
+
+
+def test_unlike_members_take_their_own_columns_of_a_frame():
+    frame = pd.DataFrame(X).add_prefix("unit ")
+    members = VectorPerceptron(2).fit(frame.iloc[:6, :120]), VectorPerceptron(2).fit(frame.iloc[6:, :99:-1])
+    assert Committee.from_members(members).predict(frame).tolist() == list(range(12))
 
 
 def arrays_in(state):

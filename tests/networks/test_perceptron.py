@@ -133,7 +133,12 @@ def test_keys_of_the_users_own(n_outputs):
 
 @pytest.mark.parametrize(
     ("labels", "none"),
-    [([f"é{i}" for i in range(30)], ""), (np.arange(30, dtype=np.uint8) % 7, -1), (pd.Series(list("abc") * 10), "")],
+    [
+        ([True, False] * 15, -1),
+        ([f"é{i}" for i in range(30)], ""),
+        (np.arange(30, dtype=np.uint8) % 7, -1),
+        (pd.Series(list("abc") * 10), ""),
+    ],
 )
 def test_labels(labels, none):
     X = patterns(30, 200)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bitvec import theory
-from bitvec.theory import Design
+from bitvec.theory import Design, predictor
 from bitvec.theory.laws import Terms, sum_law
 from bitvec.theory.tails import fisher_confidence, log_any_of, log_tail
 
@@ -59,6 +59,16 @@ def test_a_sized_committee_has_the_fewest_members():
         <= 0.01
         < theory.predicted_error(fewer, 5000, distortion=0.4)
     )
+
+
+def test_very_wide_laws_are_sampled_at_little_cost_to_accuracy(monkeypatch):
+    design = Design(3000, 8, 2, 160, "potts")
+    count = theory.predicted_capacity(design, distortion=0.3)
+    # At this size fields are Gaussian, and two of them differ by a variance of twice the load times N / Q.
+    gaussian = 10**6 * 255 * stats.norm.sf((10**6 * 256 * 255 / (2 * 7e8)) ** 0.5)
+    assert theory.predicted_network_error(7 * 10**8, 10**6, 256, kind="potts") == pytest.approx(gaussian, rel=0.1)
+    monkeypatch.setattr(predictor, "RIVAL_POINTS", None)
+    assert theory.predicted_error(design, count, distortion=0.3) == pytest.approx(0.01, rel=0.02)
 
 
 def test_a_target_out_of_reach_is_refused():
