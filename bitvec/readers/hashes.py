@@ -49,7 +49,9 @@ class Hashes:
                     raise task.error(f"a decimal hash has 1 to 8 whole bytes, not {found:,} bits")
         if n_bits is None and not found:
             raise task.error("holds no hashes", next(iter(records(task, self.layout)), None))
-        self._n_bits = whole_number("the number of bits", found if n_bits is None else n_bits, 1, MAX_BITS)
+        self._n_bits = whole_number("the number of bits", found if n_bits is None else n_bits, 1)
+        if self._n_bits > MAX_BITS:
+            raise task.error(f"has patterns of {self._n_bits:,} bits; the limit is {MAX_BITS:,}")
         self._n_bytes = -(-self._n_bits // 8)
         # Bits that end in the first half of a byte may be written with or without its second digit.
         whole_bytes = self._bitorder == "little" or found == 8 * self._n_bytes

@@ -1,6 +1,7 @@
 """What reading a file gives."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +53,16 @@ class Patterns:
     def ids(self) -> list[str] | None:
         """None if the file has none."""
         return None if self.id_cells is None else [name for cells in self.id_cells for name in cells.tolist()]
+
+    def _in_parts(self, n_rows: int) -> Iterator["Patterns"]:
+        """One batch of a Reader, at most `n_rows` at a time."""
+        if len(self) <= n_rows:
+            yield self
+            return
+        for start in range(0, len(self), n_rows):
+            rows = slice(start, min(start + n_rows, len(self)))
+            ids = self.id_cells and [self.id_cells[0].take(np.arange(rows.start, rows.stop))]
+            yield replace(self, _decoded=self.patterns[rows], numbers=self.numbers[rows], id_cells=ids)
 
     def index(self, **options: Any) -> "Identifier":
         """An Identifier of these patterns, which remembers how they were read. `options` are its own."""

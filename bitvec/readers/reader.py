@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # Past this, the one thread that reads the file cannot keep up, and more blocks in flight only take memory.
 MAX_THREADS = 8
+# An index fills out the columns that its queries lack, so a short block of them can stand for many cells.
+MAX_BATCH_CELLS = 1 << 25
 # An option that would change nothing is refused, so that nobody takes the result for what they asked.
 FOREIGN_OPTIONS = {
     "symbols": ("offset", "length"),
@@ -89,7 +91,11 @@ class Reader:
         self._stack.close()
 
     def __iter__(self) -> Iterator[Patterns]:
-        return (self._joined([piece]) for piece in self._pieces() if len(piece.kept))
+        like = self._task.like
+        n_rows = max(1, MAX_BATCH_CELLS // (1 if like is None else like.n_positions))
+        for piece in self._pieces():
+            if len(piece.kept):
+                yield from self._joined([piece])._in_parts(n_rows)
 
     def read(self, progress: Progress | None = None) -> Patterns:
         """All the patterns as one batch."""

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bitvec
-from bitvec.readers import Reader, ReadError, read
+from bitvec.readers import Reader, ReadError, read, reader
 
 MD5 = "dc0a04880d1ad381ffd54ce9f6ad1e7a"
 
@@ -152,6 +152,14 @@ def test_queries_align_by_name_in_any_order_and_spelling(write):
         read(write("FILE\ta\tA\nq\t1\t2\n"), index)
     with pytest.raises(ReadError, match=r"line 2: .*--as-text"):
         read(write(f"FILE\ta\nq\t{MD5}\n"), index, adding=True)
+
+
+def test_batches_of_few_columns_are_bounded_by_the_width_of_the_index(write, monkeypatch):
+    index = read(write("FILE,a,b,c,d\ns,1,2,3,4\n")).index()
+    monkeypatch.setattr(reader, "MAX_BATCH_CELLS", 8)
+    with Reader(write("FILE,b\nq0,2\nq1,5\nq2,LNF\nq3,7\nq4,2\n"), index) as batches:
+        found = [(part.ids, part.numbers.tolist(), index.distances(part.patterns).tolist()) for part in batches]
+    assert found == [(["q0", "q1"], [0, 1], [[0], [1]]), (["q2", "q3"], [2, 3], [[0], [1]]), (["q4"], [4], [[0]])]
 
 
 def test_queries_without_a_header_align_by_position(write):
