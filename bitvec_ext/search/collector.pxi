@@ -118,12 +118,16 @@ cdef void settle(Collector* collector) noexcept nogil:
     """Sort the hits, drop repeats and those past the k-th, and tighten the limit."""
     cdef Hit* hits = collector.hits
     cdef Py_ssize_t i, kept = 1, k = collector.request.k
+    cdef uint64_t last_key
+    cdef Hit hit
     if collector.n_hits == collector.n_settled:
         return
     sort_hits(hits, hits + collector.capacity, collector.n_hits)
+    last_key = hits[0].key
     for i in range(1, collector.n_hits):
-        hits[kept] = hits[i]
-        kept += hits[kept].key != hits[kept - 1].key
+        hit = hits[kept] = hits[i]
+        kept += hit.key != last_key
+        last_key = hit.key
     if 0 < k <= kept:
         kept = k
         collector.limit = min(collector.limit, hit_distance(hits[k - 1]))

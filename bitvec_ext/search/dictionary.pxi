@@ -20,11 +20,13 @@ cdef inline void look_up(const Alphabet* alphabet, uint64_t* cells, Py_ssize_t p
     cdef const int64_t* value_starts = alphabet.value_starts + position
     cdef const uint32_t* slots
     cdef int j
-    # A first pass without branches, so that the cache misses overlap.
+    cdef const uint32_t* homes[64]
+    # Two passes without branches come first, so that the cache misses overlap.
     for j in range(n):
-        slots = alphabet.slots + slot_starts[j]
-        slots += home_slot(cells[j], slot_starts[j + 1] - slot_starts[j])
-        prefetch(alphabet.values + value_starts[j] + slots[0] - 1)
+        homes[j] = alphabet.slots + slot_starts[j] + home_slot(cells[j], slot_starts[j + 1] - slot_starts[j])
+        prefetch(homes[j])
+    for j in range(n):
+        prefetch(alphabet.values + value_starts[j] + homes[j][0] - 1)
     for j in range(n):
         slots = alphabet.slots + slot_starts[j]
         cells[j] = <uint64_t>slots[

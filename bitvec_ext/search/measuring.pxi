@@ -4,6 +4,16 @@ cdef enum:
     TINY_PATTERNS = 512
 
 
+cdef inline Py_ssize_t count_known(const Store* store, Py_ssize_t slot, const uint64_t* among) noexcept nogil:
+    """The known positions of an incomplete store's pattern, among these if any are given."""
+    cdef const uint64_t* known = pattern_at(store, slot) + store.depth * BLOCK
+    cdef Py_ssize_t count = 0, w
+    for w in range(store.n_words):
+        count += popcount(known[0] if among == NULL else known[0] & among[w])
+        known += word_stride(store)
+    return count
+
+
 cdef void report(
     const Segment* segment, const Probe* probe, Collector* collector, Py_ssize_t first, uint32_t lanes,
     const uint64_t* distances,
@@ -11,8 +21,7 @@ cdef void report(
     """Offer those of the measured patterns in `lanes` that are live and overlap the query enough."""
     cdef const Store* store = &segment.store
     cdef const Request* request = collector.request
-    cdef const uint64_t* known
-    cdef Py_ssize_t slot, position, distance, compared, n_known, w
+    cdef Py_ssize_t slot, position, distance, compared, n_known
     while lanes:
         slot, distance = first + lowest_bit(lanes), distances[lowest_bit(lanes)]
         lanes &= lanes - 1
@@ -21,17 +30,13 @@ cdef void report(
         position = store.first_position + (slot if store.ranks == NULL else store.ranks[slot])
         if store.live != NULL and not (store.live[slot >> 3] >> (slot & 7)) & 1:
             continue
-        compared, n_known = probe.n_known, segment.alphabet.n_positions
-        if store.incomplete:
-            known = pattern_at(store, slot) + store.depth * BLOCK
-            compared = n_known = 0
-            for w in range(store.n_words):
-                compared += popcount(known[w * word_stride(store)] & probe.known[w])
-                n_known += popcount(known[w * word_stride(store)])
+        compared = count_known(store, slot, probe.known) if store.incomplete else probe.n_known
         if compared < collector.min_compared:
             continue
-        if request.mutual and compared < least_overlap(request.min_overlap, n_known):
-            continue
+        if request.mutual:
+            n_known = count_known(store, slot, NULL) if store.incomplete else segment.alphabet.n_positions
+            if compared < least_overlap(request.min_overlap, n_known):
+                continue
         if request.claim:
             # Two threads may undo each other's claims, which only repeats a hit.
             store.live[slot >> 3] &= ~(1 << (slot & 7))
