@@ -81,19 +81,28 @@ def fill_list(patterns, lists, Py_ssize_t number, bint counting, Py_ssize_t star
     cdef Store store = read_store(patterns)
     cdef Lists view = read_lists(lists)
     cdef uint32_t* starts = <uint32_t*>view.starts + number * (n_keys(&view, store.n_planes) + 1)
-    cdef Py_ssize_t following = (number + 1) % view.n_lists, slot, entry
-    cdef uint32_t key
+    cdef uint32_t* slots = <uint32_t*>view.slots + number * store.n_patterns
+    cdef uint16_t* fingerprints = <uint16_t*>view.fingerprints + number * store.n_patterns
+    cdef Py_ssize_t following = (number + 1) % view.n_lists, n, i
+    cdef uint32_t keys[LOOKUP_BATCH]
+    cdef uint32_t entries[LOOKUP_BATCH]
     with nogil:
-        for slot in range(start, stop):
-            key = stored_key(&view, number, &store, slot)
-            if counting:
-                starts[key] += 1
-                continue
-            starts[key] -= 1
-            entry = number * store.n_patterns + starts[key]
-            (<uint32_t*>view.slots)[entry] = slot
-            key = stored_key(&view, following, &store, slot)
-            (<uint16_t*>view.fingerprints)[entry] = fingerprint_of(&view, key, store.n_planes)
+        # A batch takes each step together, so that its cache misses overlap.
+        while start < stop:
+            n = min(<Py_ssize_t>LOOKUP_BATCH, stop - start)
+            for i in range(n):
+                keys[i] = stored_key(&view, number, &store, start + i)
+                prefetch(starts + keys[i])
+            for i in range(n if counting else 0):
+                starts[keys[i]] += 1
+            for i in range(0 if counting else n):
+                entries[i] = starts[keys[i]] = starts[keys[i]] - 1
+                prefetch(slots + entries[i])
+                prefetch(fingerprints + entries[i])
+                keys[i] = stored_key(&view, following, &store, start + i)
+            for i in range(0 if counting else n):
+                slots[entries[i]], fingerprints[entries[i]] = start + i, fingerprint_of(&view, keys[i], store.n_planes)
+            start += n
 
 
 cdef void reserve_ring(Ring* ring, const Segment* segment, char** cursor) noexcept nogil:
