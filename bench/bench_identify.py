@@ -184,5 +184,6 @@ def test_grown_in_small_batches(race, report, mnist, rng, step):
         lambda: [grown.add(patterns[i : i + step], threads=1) for i in range(0, len(patterns), step)], 1
     )
     queries = workloads.replace_symbols(rng, patterns, 4000, 0.1, 256)
-    work = f"{len(patterns):,} MNIST images added {step} at a time ({format_seconds(seconds / len(patterns))} a row), 10% replaced"
+    adding = f"added {step} at a time ({format_seconds(seconds / len(patterns))} a row)"
+    work = f"{len(patterns):,} MNIST images {adding}, 10% replaced"
     race(work, batch(grown.identify, queries), {"built at once": batch(Identifier(patterns).identify, queries)})

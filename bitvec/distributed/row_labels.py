@@ -3,7 +3,7 @@
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
-from bitvec.identify.identifier import holds_ids
+from bitvec.identify.labelling import holds_ids
 
 
 class Labels(NamedTuple):
