@@ -20,7 +20,8 @@ from bitvec.optimize.sampler import SimulatedAnnealingSampler
 from bitvec.reproduce.figure1 import random_matrix, random_spins
 
 LONG_RUNS = ("G14", "G32", "G55", "G70", "G81", "K2000")
-SKLEARN_SETTINGS = {"learning_rate": 0.05, "batch_size": 32, "n_iter": 5}
+# The best of five settings that take about the same time.
+SKLEARN_SETTINGS = {"learning_rate": 0.1, "batch_size": 128, "n_iter": 8}
 RBM_STEPS = 2000
 
 
