@@ -33,7 +33,7 @@ FILES = {
     "factoring": ("qubo/factoring.qubo", 21),
 }
 HEADLINE = list(FILES)[:11]
-# No peer comes near the best known cut of these, so the race is to within 1% of it.
+# The peers seldom or never reach the best known cut of these, so the race is to within 1% of it.
 WITHIN_ONE_PERCENT = ("K2000", "G14", "G32", "G55", "G70", "G81")
 TOURS = {"burma14": 3323, "gr17": 2085, "ulysses22": 7013, "bays29": 2020}
 

@@ -21,7 +21,7 @@ from bench.annealing_cases import CASES, HEADLINE, case
 TUNED = Path(__file__).parent.parent / ".benchmarks" / "annealing_peers.json"
 TABU = "dwave tabu"
 SWEEPS = (3, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000)
-ENOUGH_HITS, MIN_SEEDS, MAX_SEEDS = 20, 20, 100
+ENOUGH_HITS, MIN_SEEDS, MAX_SEEDS = 20, 20, 400
 # A setting whose mean energy is this many deviations short of the target is not worth more reads.
 HOPELESS = 4
 
@@ -138,8 +138,8 @@ def time_to_solution(runs):
 
 
 def seconds_a_setting(name, problem):
-    """Hits on G22 are rare, so it needs longer."""
-    return 12 if name == "G22" else 3 if name in HEADLINE else max(1, problem.n_variables / 50_000)
+    """Hits on G22 are rare, and G81 needs long reads."""
+    return {"G22": 12, "G81": 3}.get(name, 3 if name in HEADLINE else max(1, problem.n_variables / 50_000))
 
 
 def tune(name, problem, target):
