@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bitvec.distributed.partitions import count_queries
+from bitvec.distributed.partitions import counted
 from bitvec.distributed.shard import Shard
 from bitvec.engine import isa
 from bitvec.identify.cells import Array
@@ -57,6 +57,7 @@ class Question:
 
     def ask(self, place: Place, shard: Shard, queries: Any, among: Any) -> Hits:
         index, options = shard.checked(place.fingerprint), {"among": among, "threads": self.threads}
+        queries, count = counted(queries, index.kind)
         found: Result
         if self.margin is not None:
             # A shard's best hit just past the limit can be the rival of another shard's.
@@ -71,7 +72,6 @@ class Question:
             fields = found._fields.T.copy()
         ids = None if shard.summary.id_kind == "rows" else found._ids_of(fields[:, 0])
         fields[:, 0] += place.first_row
-        count = count_queries(queries, index.kind)
         return Hits(fields, ids, 1 if count is None else count)
 
     def merge(self, *parts: Hits) -> Answer:

@@ -100,9 +100,8 @@ class ShardedIdentifier:
         """Saved indexes as the shards, with their rows numbered on in this order. Every worker must see them."""
         if isinstance(paths, str | os.PathLike):
             raise TypeError(f"paths must be a list of files, not {paths!r}: a saved folder is opened by `load`")
-        self, names = cls.__new__(cls)._connect(client), [os.path.abspath(path) for path in paths]
-        calls = [(partial(load_shard, name, verify),) for name in names]
-        self._adopt(*self._cluster.deal(calls, len(calls), summarise, progress), names)
+        self = cls.__new__(cls)._connect(client)
+        self._open([os.path.abspath(path) for path in paths], verify, progress)
         return self
 
     @classmethod
@@ -135,10 +134,17 @@ class ShardedIdentifier:
             self._cluster.submit("discard", partial(folder.discard, directory, names)).result()
             raise
         self._cluster.submit("publish", partial(folder.publish, directory, names)).result()
+        if not set(earlier).isdisjoint(map(os.path.basename, self._names)):
+            # Some of its own files have just been deleted, so a lost shard must come from the new ones.
+            self._open([os.path.join(directory, name) for name in names], False, None)
 
     def _connect(self, client: Any) -> "ShardedIdentifier":
         self._cluster = Cluster(client)
         return self
+
+    def _open(self, paths: list[str], verify: bool, progress: Progress | None) -> None:
+        calls = [(partial(load_shard, path, verify),) for path in paths]
+        self._adopt(*self._cluster.deal(calls, len(calls), summarise, progress), paths)
 
     def _build(
         self,
@@ -231,9 +237,7 @@ class ShardedIdentifier:
         self, question: Question, queries: Any, name: str, limits: Any, among: Any, progress: Progress | None
     ) -> tuple[Array, Callable[[Array], Array]]:
         lazy = partitions.is_collection(queries)
-        if isinstance(queries, Iterable) and not hasattr(queries, "__getitem__"):
-            queries = list(queries)
-        count = None if lazy else partitions.count_queries(queries, self.kind)
+        queries, count = (queries, None) if lazy else partitions.counted(queries, self.kind)
         if lazy and np.ndim(limits):
             raise ValueError(f"{name} must be one number when the queries are a Dask collection")
         limits = distance_limits(name, limits, 1 if count is None else count, self.n_positions)
@@ -272,7 +276,7 @@ class ShardedIdentifier:
     def _batches(self, queries: Any, count: int | None, n_wanted: int, width: int) -> Iterator[tuple[slice, Any]]:
         """A future of each batch. Unlike scattered data, a task can be run again when its worker is lost."""
         if partitions.is_collection(queries):
-            for part in partitions.partitions_of(queries):
+            for part in partitions.query_partitions(queries, self.kind):
                 yield slice(None), self._cluster.client.compute(part)
             return
         most = BATCH_HITS // (width * self.n_shards)

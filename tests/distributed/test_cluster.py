@@ -63,7 +63,16 @@ def test_every_form_of_queries(pair, queries):
     assert_same(*(index.identify(queries) for index in pair))
 
 
+def test_records_are_each_a_query(client):
+    frame = FRAME.rename(columns={"locus0": "chunks", "locus1": "to_delayed"})
+    sharded, single, few = ShardedIdentifier(dd.from_pandas(frame, npartitions=2)), Identifier(frame), frame[:3]
+    records = few.to_dict("records")
+    for queries in few, records, records[0], few.to_dict("list"), list(few.itertuples(index=False)):
+        assert_same(sharded.identify(queries), single.identify(queries))
+
+
 def test_queries_that_are_a_dask_array(pair):
+    assert_same(pair[0].identify(da.from_array(QUERIES[0], 8)), pair[1].identify(QUERIES[0]))
     assert_same(pair[0].within(da.from_array(QUERIES, (25, 8)), 1), pair[1].within(QUERIES, 1))
 
 
@@ -95,6 +104,7 @@ def test_bits(client):
     ids, options = RNG.integers(50, size=500), {"n_bits": 45, "bitorder": "little"}
     sharded = ShardedIdentifier.from_bits(da.from_array(packed, 99), da.from_array(ids, 7), n_shards=2, **options)
     assert_alike(sharded, Identifier.from_bits(packed, ids, **options), packed[:30] ^ 1)
+    assert sharded.identify(pd.Series(map(bytes, packed[:3]))).distances.tolist() == [0, 0, 0]
 
 
 def test_sequences_with_an_empty_shard(client):
@@ -140,8 +150,9 @@ def test_the_counts_of_separate_files_are_not_ids(client, tmp_path):
     frame = dd.read_csv(tmp_path / "*.csv")
     assert_same(ShardedIdentifier(frame, client=client).identify(FRAME), Identifier(FRAME).identify(FRAME))
     filtered = frame[frame["locus0"] != PATTERNS[0, 0]]
-    with pytest.raises(ValueError, match="index starts again in each partition"):
-        ShardedIdentifier(filtered, client=client)
+    for doubtful in filtered, frame.repartition(npartitions=2), frame.repartition(npartitions=6):
+        with pytest.raises(ValueError, match="index starts again"):
+            ShardedIdentifier(doubtful, client=client)
     assert len(ShardedIdentifier(filtered, filtered.index, client=client)) == len(filtered)
 
 
@@ -165,6 +176,15 @@ def test_save_and_load(pair, client, tmp_path):
     assert sorted(tmp_path.iterdir()) == files
     assert len(files) == 5
     assert_alike(loaded, pair[1], QUERIES)
+
+
+def test_an_index_saved_over_its_own_files_can_still_recover(client, tmp_path):
+    ShardedIdentifier(da.from_array(PATTERNS[:200], 100)).save(tmp_path)
+    Identifier(PATTERNS[200:]).save(tmp_path / "z.bv")
+    grown = ShardedIdentifier.from_files(sorted(tmp_path.glob("*.bv")))
+    grown.save(tmp_path)
+    kill_workers(client)
+    assert_same(grown.identify(QUERIES), Identifier(PATTERNS).identify(QUERIES))
 
 
 @pytest.mark.parametrize("text", ["", "[1]", '{"bitvec_shards": 1, "files": ["../other.bv"]}', '{"bitvec_shards": 2}'])
@@ -198,6 +218,8 @@ def test_bad_arguments(pair, client, small_batches):
     for call, message in [
         (lambda: ShardedIdentifier(PATTERNS), "must be a Dask array or DataFrame"),
         (lambda: ShardedIdentifier(array, [1, 2]), "for 300 patterns"),
+        (lambda: ShardedIdentifier(array, np.ma.masked_equal(np.arange(300), 7)), "ids are masked"),
+        (lambda: ShardedIdentifier(dd.from_pandas(FRAME, npartitions=2).to_bag()), "not a Bag"),
         (lambda: ShardedIdentifier(array, "name"), "names no column"),
         (lambda: ShardedIdentifier(array[:0]), "no patterns"),
         (lambda: ShardedIdentifier(array, client="a cluster"), "must be a distributed.Client"),
