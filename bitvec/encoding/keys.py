@@ -7,6 +7,13 @@ from numpy.typing import NDArray
 
 from bitvec.theory.design import Design
 
+MOST_PATTERNS = 2**32
+
+
+def key_count(design: Design) -> int:
+    """The patterns that can have balanced keys of their own."""
+    return int(min(design.n_output_states ** min(design.n_outputs, 32), MOST_PATTERNS))
+
 
 def balanced_keys(rows: NDArray[Any], design: Design) -> NDArray[np.int32]:
     """With d0, d1, ... the base-q digits of a row number, output 0 gets d0 and output i gets (di + d0) mod q.

@@ -1,15 +1,18 @@
 """The committee of perceptrons of chapter 6."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.columns import aligned, column_names
+from bitvec.encoding.keys import key_count
 from bitvec.encoding.labels import Labels, joined_labels, labels_of, loaded_labels, read_labels, saved_labels
 from bitvec.encoding.states import States, first_occurrences, read_matrix, rows_a_step
 from bitvec.engine.checks import whole_number
@@ -19,7 +22,7 @@ from bitvec.engine.threads import Progress, run_ranges
 from bitvec.networks.confidence import Judge
 from bitvec.networks.estimator import Estimator, stored_array
 from bitvec.networks.perceptron import VectorPerceptron, accuracy
-from bitvec.networks.planning import Trial, first_design
+from bitvec.networks.planning import Trial, apparent_states, first_design
 from bitvec.networks.weights import table_bytes
 from bitvec.storage import State
 from bitvec.theory.design import MOST_STATES, Design
@@ -28,6 +31,8 @@ from bitvec.theory.predictor import fraction, one_of
 from bitvec.theory.tails import fisher_confidence
 
 MOST_MEMBERS = 2**16
+# A confidence that no random query reaches. Two members reach it only if their patterns are alike.
+SURE = 20.0
 Queries = ArrayLike | Mapping[int, ArrayLike]
 """Rows for every member that they fit, or rows for each member by its number."""
 
@@ -126,6 +131,11 @@ class Committee(Estimator):
         shares = [np.sort(share) for share in np.array_split(shuffled, min(self.n_members, len(distinct)))]
         like = Design(length, self.n_states, 1, 2, self.kind, self.binarized, len(shares))
         design = first_design(like, len(distinct), target, self.n_outputs, self.n_output_states)
+        if len(shares[0]) > key_count(design):
+            raise ValueError(
+                f"{len(shares):,} members with {key_count(design):,} keys each are too few for {len(distinct):,} "
+                "patterns: raise n_members, n_outputs or n_output_states"
+            )
         fresh, trial = self._like(reject=None), Trial(patterns, 0, like.phase, target)
 
         def fit(design: Design) -> float:
@@ -171,15 +181,31 @@ class Committee(Estimator):
                 if last.n_patterns_ > len(shares[-1]):
                     self._adopt(members, [*shares[:-1], np.concatenate([shares[-1], rows])], total, labels, True)
         elif count:
-            member = self._new_member(**self._growth(count)).fit(patterns.array(), threads=threads, progress=progress)
-            member.columns_ = columns if length == last.n_features_in_ else None
-            self._adopt([*members, member], [*shares, rows], total, labels, True)
+            params = self._growth(count)
+            parts = [slice(start, start + params["capacity"]) for start in range(0, count, params["capacity"])]
+            added = [self._new_member(**params) for _ in parts]
+            for member, part in zip(added, parts, strict=True):
+                member.fit(patterns.take(part).array(), threads=threads, progress=progress)
+                member.columns_ = columns if length == last.n_features_in_ else None
+            if (self.proximity is not None or not member.design_.binarized) and apparent_states(
+                patterns
+            ) < self.n_states:
+                warnings.warn(
+                    "these patterns are more alike than random ones, so members of unlike loads may outvote each "
+                    "other wrongly: fit them all at once, or use binarized weights without a proximity",
+                    RuntimeWarning,
+                    stacklevel=2,
+                )
+            self._adopt([*members, *added], [*shares, *(rows[part] for part in parts)], total, labels, True)
         return self
 
     def _growth(self, count: int) -> dict[str, Any]:
-        """The parameters of a member that `partial_fit` adds."""
+        """The parameters of the members that `partial_fit` adds."""
         if self.n_output_states is not None:
-            return {"capacity": max(count, *map(len, self._shares))}
+            # Sizes are the user's, so their own load is the only one known to be safe, beside one pattern an axis.
+            last = self.members_[-1].design_
+            design = Design(last.n_inputs, self.n_states, self.n_outputs or 32, self.n_output_states, self.kind)
+            return {"capacity": min(max(design.output_axes, *map(len, self._shares)), key_count(design))}
         # Members grow with the committee, so that they stay few. Each has more rivals to outvote than alone.
         error_rate = max(self.error_rate / (len(self.members_) + 1), 1e-9)
         return {"capacity": max(count, self.n_patterns_ // 2), "error_rate": error_rate}
@@ -253,17 +279,26 @@ class Committee(Estimator):
         vote = Vote(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
         numbers = np.array(list(ballots))
         n_outputs = np.array([[self.members_[k].n_outputs_] for k in ballots])
+        by_agreement = self.confidence == "comparable" and _differ_only_in_load([self.members_[k] for k in ballots])
 
         def poll(start: int, stop: int) -> None:
             part, shape = slice(start, stop), (len(ballots), stop - start)
-            rows, confidence = np.empty(shape, np.int64), np.empty(shape)
+            rows, confidence, evidence = np.empty(shape, np.int64), np.empty(shape), []
             for place, (k, (queries, unfit)) in enumerate(ballots.items()):
-                rows[place], confidence[place] = self._opinion(k, queries, part)
+                keys, fields, known = self._answer(k, queries, part)
+                judge = self._judges.get(k) or self._judges.setdefault(k, Judge(self.members_[k]._weights))
+                rate = judge.surprise if self.confidence == "comparable" else judge.published
+                rows[place] = self._lookups[k][self.members_[k]._rows_of(keys)]
+                confidence[place] = rate(keys, fields, known)
+                evidence.append(partial(judge.agreement, keys, fields, known))
                 if unfit is not None:
                     rows[place, unfit[part]], confidence[place, unfit[part]] = -1, -np.inf
             if self.confidence == "comparable":
                 confidence = np.where(rows < 0, -np.inf, fisher_confidence(confidence.clip(0), n_outputs))
             best = confidence.argmax(axis=0), np.arange(stop - start)
+            if by_agreement and (contested := (sure := confidence > SURE).sum(axis=0) > 1).any():
+                agreements = np.where(sure, [agreement() for agreement in evidence], -np.inf)
+                best[0][contested] = agreements.argmax(axis=0)[contested]
             vote.rows[part], vote.confidence[part] = rows[best], confidence[best]
             vote.members[part] = np.where(vote.rows[part] < 0, -1, numbers[best[0]])
 
@@ -274,8 +309,8 @@ class Committee(Estimator):
             vote.rows[doubtful] = vote.members[doubtful] = -1
         return vote
 
-    def _opinion(self, k: int, queries: States, part: slice) -> tuple[NDArray[np.int64], Floats]:
-        """A member's rows, and its confidence or else the surprise that gives it."""
+    def _answer(self, k: int, queries: States, part: slice) -> tuple[NDArray[np.int32], NDArray[np.int32], Any]:
+        """A member's keys and winning fields, and the numbers of known inputs."""
         member, some = self.members_[k], queries.take(part)
         keys, fields = np.empty((2, len(some.values), member.n_outputs_), np.int32)
         try:
@@ -283,9 +318,7 @@ class Committee(Estimator):
         except ValueError:
             queries.check()  # To name the row within the whole batch.
             raise
-        judge = self._judges.get(k) or self._judges.setdefault(k, Judge(member._weights))
-        rate = judge.surprise if self.confidence == "comparable" else judge.published
-        return self._lookups[k][member._rows_of(keys)], rate(keys, fields, some.known_counts())
+        return keys, fields, some.known_counts()
 
     def predict_rows(
         self, Y: Queries, *, threads: int | None = None, progress: Progress | None = None
@@ -345,6 +378,15 @@ def _fitted(member: Any) -> VectorPerceptron:
         raise TypeError(f"a member must be a fitted VectorPerceptron, not {type(member).__name__}")
     member._require_fitted()
     return member
+
+
+def _differ_only_in_load(members: list[VectorPerceptron]) -> bool:
+    """Whether all are plain binarized phaseless ones over the same inputs, so that their agreements compare."""
+    designs = [member.design_ for member in members]
+    return len({(design.n_inputs, design.n_states) for design in designs}) == 1 and all(
+        member.design_.binarized and not member.design_.phase and member._weights.smoothing is None
+        for member in members
+    )
 
 
 def _narrowed(queries: States, n_states: int) -> tuple[States, NDArray[np.bool_] | None]:

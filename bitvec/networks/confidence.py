@@ -1,7 +1,7 @@
 """How sure a perceptron is of its answer, on a scale that unlike perceptrons share."""
 
 import math
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from bitvec.theory.tails import log_any_of, log_normal_tail, log_tail
 # A table of surprises is kept while it has at most this many entries.
 MOST_TABULATED = 2**18
 UNRELATED_SAMPLE = 1024
+MOST_SAMPLED_STATES = 256
 
 
 class Judge:
@@ -45,6 +46,27 @@ class Judge:
         self.means = np.bincount(self.load_index, fields.mean(axis=0)) / members / design.n_inputs
         squares = ((fields - design.n_inputs * self.means[self.load_index]) ** 2).mean(axis=0)
         return np.maximum(np.bincount(self.load_index, squares) / members, 0.25) / design.n_inputs
+
+    @cached_property
+    def _densities(self) -> Floats:
+        """The share of each column's bits that are set, from queries that between them pick every row, or a sample."""
+        design = self.design
+        count = min(design.n_states, MOST_SAMPLED_STATES)
+        offsets = np.random.default_rng(SAMPLE_SEED).integers(design.n_states, size=(1, design.n_inputs))
+        total = np.zeros(design.n_columns)
+        for step in np.arange(count) * design.n_states // count:
+            query = States("Y", (offsets + step) % design.n_states, None, design.n_states)
+            total += self.weights.fields(query, 1, None).reshape(-1)
+        return total / (count * design.n_inputs)
+
+    def agreement(self, keys: NDArray[np.int32], fields: NDArray[np.int32], known: Any) -> Floats:
+        """For plain binarized phaseless weights, the share of the inputs that seem to be undamaged.
+
+        The right pattern gets the same from a full member as from a nearly empty one, however alike patterns are.
+        """
+        density = self._densities[keys + self.first_columns].mean(axis=1)
+        share: Floats = (fields.mean(axis=1) / np.maximum(known, 1) - density) / np.maximum(1 - density, 1e-9)
+        return share
 
     def _load_index(self, keys: NDArray[np.int32]) -> NDArray[np.intp]:
         return self.load_index[(keys >> self.design.phase) + self.first_columns]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.columns import aligned, column_names
-from bitvec.encoding.keys import KeyDirectory, balanced_keys
+from bitvec.encoding.keys import MOST_PATTERNS, KeyDirectory, balanced_keys, key_count
 from bitvec.encoding.labels import Labels, joined_labels, labels_of, loaded_labels, read_labels, saved_labels
 from bitvec.encoding.states import States, first_occurrences
 from bitvec.engine import isa
@@ -15,7 +15,7 @@ from bitvec.engine.checks import whole_number
 from bitvec.engine.footprint import Footprint
 from bitvec.engine.threads import Progress
 from bitvec.networks.estimator import Estimator, stored_array
-from bitvec.networks.planning import Target, Trial, first_design
+from bitvec.networks.planning import Target, Trial, design_for_more, first_design
 from bitvec.networks.smoothing import Smoothing
 from bitvec.networks.weights import Weights
 from bitvec.storage import State
@@ -23,7 +23,6 @@ from bitvec.theory.design import MOST_STATES, Design, resolve_binarized, state_c
 from bitvec.theory.predictor import LOWEST_ERROR_RATE, fraction, one_of
 from bitvec.theory.proximity import checked_proximity
 
-MOST_PATTERNS = 2**32
 # With no capacity given, a first `partial_fit` plans for this many such batches, and this many patterns.
 PLANNED_BATCHES, PLANNED_PATTERNS = 4, 1024
 # A later batch smaller than this is too small to measure an error on.
@@ -168,6 +167,11 @@ class VectorPerceptron(Estimator):
             return fresh.measured_error_
 
         if trial and n_output_states is None:
+            if planned > count:
+                seen, alone = patterns.take(distinct), self._like(capacity=None)
+                design = design_for_more(
+                    design, seen, planned, target, n_outputs, lambda: alone.fit(seen.array(), threads=threads).design_
+                )
             trial.fit_until_met(design, planned, n_outputs, fit)
         else:
             fit(design)
@@ -187,7 +191,7 @@ class VectorPerceptron(Estimator):
     def _allocate(
         self, design: Design, target: Target, planned: int, limit: int | None, own_keys: bool, growing: bool
     ) -> None:
-        n_keys = MOST_PATTERNS if own_keys else min(design.n_output_states ** min(design.n_outputs, 32), MOST_PATTERNS)
+        n_keys = MOST_PATTERNS if own_keys else key_count(design)
         if (self.capacity or 0) > n_keys:
             raise ValueError(
                 f"{design.n_outputs} outputs of {design.n_output_states:,} states have {n_keys:,} keys, "

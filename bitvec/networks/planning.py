@@ -20,6 +20,8 @@ from bitvec.theory.sizing import UnreachableError, key_length, one_state_each, s
 
 # Measurement alone enlarges a table up to this size.
 MOST_GROWN_BYTES = 256 * 10**6
+# More patterns mean more rivals, so each output state bears fewer than it does in a first batch.
+LOAD_MARGIN = 4
 SAMPLE_QUERIES, SAMPLE_CELLS = 2000, 2**21
 # Fixed, so that a fit repeats, and unusual, so that samples are unrelated to patterns made from a small seed.
 SAMPLE_SEED = 0x9E3779B97F4A7C15
@@ -72,6 +74,48 @@ def larger_design(design: Design, n_patterns: int, n_outputs: int | None) -> Des
     return None if larger == design or design.n_members * table_bytes(larger) > MOST_GROWN_BYTES else larger
 
 
+def design_for_more(
+    design: Design, seen: States, n_patterns: int, target: Target, n_outputs: int | None, fit_seen: Callable[[], Design]
+) -> Design:
+    """Enlarged for patterns still to come, which cannot be measured, if the distinct ones `seen` are alike.
+
+    It grows by as much as a design for random patterns would, if they had so few states as to agree as often.
+    That overrates some patterns, such as images, so it stops well under the load that `fit_seen` finds them to bear.
+    """
+    n_states = max(2, apparent_states(seen) >> design.phase << design.phase)
+    if n_states == design.n_states:
+        return design
+    plain = target._replace(proximity=None)
+    alike, unlike = (
+        first_design(replace(design, n_states=states), n_patterns, plain, n_outputs, None)
+        for states in (n_states, design.n_states)
+    )
+    n_columns = design.n_columns * alike.n_columns // unlike.n_columns
+    safe_load = len(seen.values) / fit_seen().output_axes / LOAD_MARGIN
+    while design.n_columns < n_columns and n_patterns / design.output_axes > safe_load:
+        if not (larger := larger_design(design, n_patterns, n_outputs)):
+            break
+        design = larger
+    return design
+
+
+def apparent_states(patterns: States) -> int:
+    """One over the chance that two patterns agree at an input. For a lone pattern, that two of its inputs agree."""
+    sample = patterns.take(slice(max(2, SAMPLE_CELLS // patterns.values.shape[1])))
+    values, known = sample.values, np.ones(sample.values.shape, bool) if sample.unknown is None else ~sample.unknown
+    if len(values) > 1:
+        compared = known[1:] & known[:-1]
+        pairs, agreements = int(compared.sum()), int((compared & (values[1:] == values[:-1])).sum())
+    else:
+        pairs = math.comb(int(known.sum()), 2)
+        agreements = sum(math.comb(count, 2) for count in np.unique(values[known], return_counts=True)[1].tolist())
+    return round(pairs / agreements) if _beyond_luck(agreements, pairs / patterns.n_states) else patterns.n_states
+
+
+def _beyond_luck(count: float, expected: float) -> bool:
+    return count > expected + 3 * math.sqrt(expected) + 1
+
+
 class Trial:
     """Damaged copies of a sample of the patterns, which are stored from `first_row` on."""
 
@@ -95,8 +139,7 @@ class Trial:
 
     def refutes(self, error: float) -> bool:
         """Whether an error is too far above the target to be the luck of the sample."""
-        expected = self.target.error_rate * len(self.rows)
-        return error * len(self.rows) > expected + 3 * math.sqrt(expected) + 1
+        return _beyond_luck(error * len(self.rows), self.target.error_rate * len(self.rows))
 
     def fit_until_met(
         self, design: Design, n_patterns: int, n_outputs: int | None, fit: Callable[[Design], float]

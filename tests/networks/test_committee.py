@@ -95,3 +95,37 @@ def test_bad_input_is_named():
     queries[4999, 3] = 16
     with pytest.raises(ValueError, match=r"Y\[4999, 3\] is 16"):
         committee.predict(queries)
+
+
+def sketches(count):
+    """Like images: most inputs hold the background, and the rest any state."""
+    rng = np.random.default_rng(0)
+    return rng.integers(64, size=(count, 300)) * (rng.random((count, 300)) < 0.2)
+
+
+@pytest.mark.parametrize(("first", "batch"), [(590, 10), (20, 20), (1, 1)])
+def test_new_members_do_not_outvote_old_ones_on_patterns_that_are_alike(first, batch):
+    X = sketches(600)
+    committee = Committee(64).fit(X[:first])
+    for start in range(first, 600, batch):
+        committee.partial_fit(X[start : start + batch])
+    assert committee.score(damage(X, 64, 0.3, seed=1)) > 0.97
+
+
+def test_kinds_that_cannot_allow_for_patterns_being_alike_say_so():
+    X = sketches(30)
+    with pytest.warns(RuntimeWarning, match="outvote"):
+        Committee(64, kind="potts").fit(X[:20]).partial_fit(X[20:])
+
+
+def test_members_of_a_given_size_are_neither_overloaded_nor_left_empty():
+    X = patterns(1500, 100)
+    committee = Committee(16, n_outputs=2, n_output_states=16).fit(X[:500]).partial_fit(X[500:])
+    assert [member.n_patterns_ for member in committee.members_] == [125] * 12
+    assert committee.score(damage(X, 16, 0.3, seed=1)) > 0.99
+    committee = Committee(16, n_output_states=16)
+    for row in X[:65]:
+        committee.partial_fit(row)
+    assert len(committee.members_) == 5
+    with pytest.raises(ValueError, match="4 members with 256 keys each are too few for 1,500"):
+        Committee(16, n_outputs=2, n_output_states=16).fit(X)

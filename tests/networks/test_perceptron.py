@@ -314,3 +314,12 @@ def test_bad_shapes_and_types_are_named():
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+@pytest.mark.parametrize("batch", [1, 20, 300])
+def test_room_for_more_allows_for_patterns_that_are_alike(batch):
+    X = np.random.default_rng(0).integers(12, size=(900, 100))
+    model = VectorPerceptron(32, capacity=900)
+    for start in range(0, 900, batch):
+        model.partial_fit(X[start : start + batch])
+    assert model.score(damage(X, 32, 0.3, seed=1)) > 0.98
