@@ -21,6 +21,8 @@ def index(file: str, output: str, **settings: Any) -> None:
     from bitvec.storage import is_model_file, locked
 
     refuse_to_overwrite(output, file)
+    if output == "-" or os.path.isdir(output):
+        raise ValueError(f"an index is saved to a file, so -o needs a file's name, not {output!r}")
     if not os.path.isdir(os.path.dirname(output) or "."):
         raise ValueError(f"{output}: its folder does not exist")
     if os.path.isfile(output) and os.path.getsize(output) and not is_model_file(output):

@@ -26,9 +26,10 @@ def info(store: str, **settings: Any) -> None:
     facts = {"model": type(model).__name__}
     if isinstance(model, Identifier):
         facts["read as"] = model.metadata.get(METADATA_KEY, {}).get("kind", model.kind)
-        facts["patterns"] = f"{len(model):,}"
+        facts["stored patterns"] = f"{len(model):,}"
         facts["bits" if model.kind == "bits" else "positions"] = f"{model.n_positions:,}"
     for name, value in facts.items():
         click.echo(f"{name:<20}{value:>18}")
     if hasattr(model, "footprint"):
+        click.echo("\nmemory by part, and work for a query")
         click.echo(model.footprint())

@@ -138,6 +138,6 @@ def tell(*lines: str) -> None:
 
 def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
     if output is not None and os.path.isfile(output):
-        for path in inputs:
+        for path in ("/dev/stdin" if path == "-" else path for path in inputs):
             if path is not None and os.path.isfile(path) and os.path.samefile(path, output):
                 raise ValueError(f"{output} is an input of this command, so it cannot be its output")

@@ -133,7 +133,7 @@ def test_text_can_be_added_where_there_was_none(rows, option, run):
 def test_info(run):
     run("index hashes.csv -o store.bv")
     report = run("info store.bv").out
-    assert report.split()[:9] == ["model", "Identifier", "read", "as", "hex", "patterns", "20", "bits", "256"]
+    assert " ".join(report.split()).startswith("model Identifier read as hex stored patterns 20 bits 256 memory by")
     assert str(bitvec.load("store.bv").footprint()) in report
 
 
@@ -201,6 +201,8 @@ def test_queries_with_a_header_alone(run):
         ("search store.bv queries.tsv", "either -k or --radius"),
         ("index store.tsv -o store.tsv", "is an input of this command"),
         ("index store.tsv -o store.bv --memory 10", "memory"),
+        ("index store.tsv -o -", "-o needs a file's name"),
+        ("index store.tsv -o .", "-o needs a file's name"),
         ("add store.bv ragged.tsv", "line 7"),
         ("add store.tsv queries.tsv", "store.tsv is not a bitvec model file"),
     ],

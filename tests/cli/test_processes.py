@@ -69,3 +69,11 @@ def test_no_room_during_add_leaves_the_old_file(start, run, folder):
     _, err = process.communicate()
     assert (process.returncode, err.decode().splitlines()[-1]) == (2, "Error: store.bv: File too large")
     assert (Path("store.bv").read_bytes(), set(folder.iterdir())) == (before, names)
+
+
+def test_results_do_not_replace_the_file_on_standard_input(start, folder):
+    before = (folder / "queries.tsv").read_bytes()
+    with open(folder / "queries.tsv", "rb") as queries:
+        _, err = start("identify store.tsv - -o queries.tsv", stdin=queries).communicate()
+    assert b"is an input of this command" in err
+    assert (folder / "queries.tsv").read_bytes() == before
