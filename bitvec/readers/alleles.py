@@ -4,7 +4,7 @@ import re
 
 from bitvec.readers.numbers import whole_number_of
 
-FIRST_HEADERS = {"file", "st", "#st", "#name", "genome", "sample_id"}
+FIRST_HEADERS = {"file", "st", "#st", "cgst", "rst", "#name", "genome", "sample_id"}
 NOT_LOCI = {"st", "cgst", "rst", "clonal_complex"}
 CALLER_CODES = {"LNF", "PLNF", "PLOT3", "PLOT5", "LOTSC", "NIPH", "NIPHEM", "ALM", "ASM", "PAMA"}
 MISSING = {"", "-", "?", "_", "N", "NA", "N/A", "#N/A", "NAN", "NONE", "NULL", *CALLER_CODES}

@@ -1,13 +1,22 @@
 """Tells from a file, or from the index that it must fit, what its cells mean."""
 
 import re
-from itertools import filterfalse
+from itertools import filterfalse, islice
 from pathlib import PurePath
 
 from bitvec.readers import alleles
 from bitvec.readers.arrays import Array
 from bitvec.readers.grid import Row, column_label
-from bitvec.readers.headings import column_cells, header_vote, is_id_name, mostly, name_key, table_top, usual_width
+from bitvec.readers.headings import (
+    column_cells,
+    header_vote,
+    is_id_name,
+    is_number,
+    mostly,
+    name_key,
+    table_top,
+    usual_width,
+)
 from bitvec.readers.options import KINDS
 from bitvec.readers.task import Task
 
@@ -40,6 +49,7 @@ TELLING_CELLS = {
     "sequences": re.compile(r"[ACGTUN]{5,}", re.IGNORECASE),
 }
 SAMPLE_COLUMNS = 300
+FEWEST_LOCI = 7  # As in classical MLST.
 
 
 def kind_of(task: Task) -> str:
@@ -86,7 +96,8 @@ def _fitting(task: Task, index_kind: str) -> str:
     if remembered == POSITIVE:
         return _table_kind(task, rows)
     # An index that was built in Python has its own `missing=` for zeros.
-    return "alleles" if any(map(alleles.is_caller_code, set(_inner_cells(rows)))) else "table"
+    cells = set(_cells_in(rows, _symbol_columns(task, rows)))
+    return "alleles" if any(map(alleles.is_caller_code, cells)) else "table"
 
 
 def _inferred(task: Task) -> str:
@@ -138,14 +149,15 @@ def _telling_kind(task: Task, rows: list[Row], filled: list[int]) -> str | None:
         columns = sorted(set(list_columns(rows, kind, usual_width(rows))) & set(filled))
         headed = task.header is not False and not list_columns(rows[:1], kind, len(rows[0].cells))
         names = dict(enumerate(rows[0].cells)) if headed else {}
-        columns = [column for column in columns if not is_id_name(names.get(column, ""))]
+        if kind == "hex":  # An id may be hex, but is never DNA: a sample sheet calls its barcodes "index".
+            columns = [column for column in columns if not is_id_name(names.get(column, ""))]
         if not columns:
             continue
         if kind == "hex" and _are_hashed_alleles(rows[headed:], columns):
             return "alleles"
         if len(filled) <= (2 if headed else 6):
             return kind
-        if 2 * len(columns) < len(filled):
+        if 2 * len(columns) < len(filled) or (kind == "sequences" and len(columns) == 2):
             label = column_label(rows[0] if headed else None, columns[0])
             raise task.error(f"choose --as {kind} to compare {label} alone, or --as table to compare all")
     return None
@@ -162,22 +174,45 @@ def _are_hashed_alleles(rows: list[Row], columns: list[int]) -> bool:
 
 
 def _table_kind(task: Task, rows: list[Row]) -> str:
-    cells = _inner_cells(rows[1:] if header_vote(rows[0], rows[1:]) is not False and rows[1:] else rows)
+    headed = header_vote(rows[0], rows[1:]) is not False and len(rows) > 1
+    header, body = (rows[0], rows[1:]) if headed else (None, rows)
+    columns = _symbol_columns(task, rows)
+    cells = _cells_in(body, columns)
     # Plain numbers are most of a large sample, and need no closer look.
     others = list(filterfalse(PLAIN_NUMBER.fullmatch, set(cells)))
     no_calls = {cell for cell in others if alleles.allele_of(cell) is None}
     share_of_calls = 1 - sum(map(no_calls.__contains__, cells)) / max(len(cells), 1)
     if any(map(alleles.is_caller_code, others)) and share_of_calls >= 0.5:
         return "alleles"
-    named = {rows[0].cells[end].lower() for end in (0, -1)} & alleles.FIRST_HEADERS
+    first = next(filter(None, rows[0].cells), "")  # pandas and R put row numbers before it, with no name.
+    named = {first.lower(), rows[0].cells[-1].lower()} & alleles.FIRST_HEADERS
     suffixed = set(PurePath(task.source.name.lower()).suffixes) & ALLELE_EXTENSIONS
     if (named or suffixed) and share_of_calls >= 0.75:
         return "alleles"
-    if task.options.missing is not None or any(map(alleles.is_padded, others)):
+    if any(map(alleles.is_padded, others)):
         return "table"
-    return "table" if no_calls else POSITIVE
+    if task.like is None and share_of_calls >= 0.75:
+        no_loci = {column for row in body for column, cell in enumerate(row.cells) if cell in no_calls}
+        no_loci |= {column for column, name in enumerate(header.cells if header else ()) if not alleles.is_locus(name)}
+        if no_loci & columns and len(columns - no_loci) >= FEWEST_LOCI:
+            label = column_label(header, min(no_loci & columns))
+            raise task.error(f"{label} is unlike the others: choose --as alleles if they are loci, or else --as table")
+    return "table" if no_calls or task.options.missing is not None else POSITIVE
 
 
-def _inner_cells(rows: list[Row]) -> list[str]:
-    """Those that are neither blank nor in the first column, where ids are."""
-    return [cell for row in rows for cell in row.cells[1:] if cell]
+def _symbol_columns(task: Task, rows: list[Row]) -> set[int]:
+    """Those whose cells may tell the kind: not the ids, nor any that the user or the index leaves out."""
+    top, width, options = rows[0], max(len(row.cells) for row in rows), task.options
+    columns = set(task.find_columns(options.columns, top, width) or range(1, width))
+    columns -= {task.chosen_id_column(top, width), *task.find_columns(options.ignore_columns, top, width)}
+    if not is_id_name(top.cells[0]) and is_number(rows[-1].cells[0]):  # So the ids may stand further on.
+        columns -= set(islice((column for column, name in enumerate(top.cells) if is_id_name(name)), 1))
+    if task.like is None or task.like.columns is None or len(top.cells) < usual_width(rows):
+        return columns
+    stored = {name_key(str(name)) for name in task.like.columns}
+    return columns & {column for column, name in enumerate(top.cells) if name_key(name) in stored} or columns
+
+
+def _cells_in(rows: list[Row], columns: set[int]) -> list[str]:
+    """Those that are not blank."""
+    return [cell for row in rows for column, cell in enumerate(row.cells) if cell and column in columns]

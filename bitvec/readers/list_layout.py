@@ -1,7 +1,7 @@
 """Finds the patterns, the ids and the first record in a list of hashes or sequences."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bitvec.readers.grid import Layout, Row, column_label
 from bitvec.readers.headings import column_cells, is_id_name, is_number, mostly, name_key, table_top, usual_width
@@ -19,7 +19,10 @@ def list_layout(task: Task, kind: str, length: int | None) -> Layout:
     elif task.options.columns:
         columns = task.find_columns(task.options.columns, named, width)
     else:
-        columns = [_pattern_column(task, kind, named, width, length)]
+        columns = _columns_named(named, task.remembered.get("column_names", ()))
+        ignored = set(task.find_columns(task.options.ignore_columns, named, width))
+        if not columns or ignored & set(columns) or _length_of(rows, columns) != length:
+            columns = [_pattern_column(task, kind, named, width, length, ignored)]
     if task.header is None:
         start = _first_record(rows, kind, columns[0], width)
         header = rows[start - 1] if start and _is_header(rows[start - 1], rows[-1], columns[0]) else None
@@ -32,7 +35,8 @@ def list_layout(task: Task, kind: str, length: int | None) -> Layout:
     while header is None and width - 1 > max(columns) and not column_cells(body, width - 1):
         width -= 1  # A separator at the end of each line makes no column.
     if task.options.id_column is None:
-        id_column = _id_column(header, body, columns, width)
+        remembered = set(_columns_named(header, [task.remembered.get("id_name")])) - set(columns)
+        id_column = remembered.pop() if remembered else _id_column(header, body, columns, width)
     else:
         id_column = task.chosen_id_column(header, width)
     first_line = body[0].line if body else rows[-1].line + 1
@@ -49,9 +53,21 @@ def records(task: Task, layout: Layout) -> list[Row]:
     return [row for row in task.grid.sample if row.line >= layout.first_line]
 
 
-def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: int | None) -> int:
+def _columns_named(header: Row | None, names: Sequence[str | None]) -> list[int]:
+    """Those that the index's own file had, if all are here."""
+    keys = list(map(name_key, header.cells)) if header else []
+    found = [keys.index(name) for name in names if name and name in keys]
+    return found if len(found) == len(names) else []
+
+
+def _length_of(rows: list[Row], columns: list[int]) -> int:
+    """Of the pattern that those columns would make, by the later rows."""
+    later = (column_cells(rows[len(rows) // 2 :], column) for column in columns)
+    return sum(usual_length(cell.removeprefix("0x") for cell in cells) or 0 for cells in later)
+
+
+def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: int | None, ignored: set[int]) -> int:
     rows = task.grid.sample
-    ignored = set(task.find_columns(task.options.ignore_columns, top, width))
     later = {column: column_cells(rows[len(rows) // 2 :], column) for column in range(width) if column not in ignored}
     if not later:
         raise task.error("has no columns to compare", top)
@@ -61,10 +77,10 @@ def _pattern_column(task: Task, kind: str, top: Row | None, width: int, length: 
     hints = (
         lambda column: later[column],
         lambda column: column in telling,
-        lambda column: usual_length(cell.removeprefix("0x") for cell in later[column]) == length,
+        lambda column: _length_of(rows, [column]) == length,
         lambda column: LIST_NAMES[kind].fullmatch(name_key(names.get(column, ""))),
         lambda column: mostly(later[column], alphabet.fullmatch),
-        lambda column: not is_id_name(names.get(column, "")),
+        lambda column: not is_id_name(names.get(column, "")) or (kind == "sequences" and column in telling),
         lambda column: not mostly(later[column], is_number),
     )
     columns = list(later)
@@ -130,7 +146,9 @@ def _id_column(header: Row | None, body: list[Row], columns: list[int], width: i
     cells = {column: column_cells(body, column) for column in range(width) if column not in columns}
     full = [column for column in cells if len(cells[column]) >= 0.5 * len(body)]
     distinct = [column for column in full if len(set(cells[column])) == len(body)]
-    text = [column for column in full if column == 0 or not mostly(cells[column], is_number)]
+    # A word that every row has, as in "pdq HASH", is no id: rows of one id are never ambiguous.
+    varied = [column for column in full if column in distinct or len(set(cells[column])) > 1]
+    text = [column for column in varied if column == 0 or not mostly(cells[column], is_number)]
     candidates = [column for column in full if is_id_name(names.get(column, ""))]
     candidates += [column for column in text if column in distinct] + text
     if width == 2 and not header:

@@ -156,6 +156,11 @@ class Reader:
         settings = {**self._decoder.settings(), "ids": has_ids}
         if layout.header and layout.id_column in range(len(layout.header.cells)):
             settings["id_name"] = name_key(layout.header.cells[layout.id_column or 0])
+        if layout.header is None:
+            settings.update(bare_width=layout.width, id_place=layout.id_column)
+        elif not isinstance(self._decoder, Table):
+            names = dict(enumerate(layout.header.cells))
+            settings["column_names"] = [name_key(names.get(column, "")) for column in layout.columns]
         are_queries = self._task.like is not None and not self._task.adding
         id_cells = ids if has_ids else None
         return Patterns(patterns, numbers, id_cells, settings, self.description, self.n_skipped, are_queries)

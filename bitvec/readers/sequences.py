@@ -1,5 +1,6 @@
 """Sequences of one length, or one stretch of longer reads."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from bitvec.engine.checks import whole_number
 from bitvec.readers.grid import MAX_COLUMNS, Block, quote
-from bitvec.readers.headings import column_cells
+from bitvec.readers.headings import column_cells, mostly
 from bitvec.readers.kinds import DNA
 from bitvec.readers.list_layout import list_layout, records, usual_length
 from bitvec.readers.task import Task
@@ -16,6 +17,8 @@ from bitvec_ext.cells import Cells, read_letters
 
 # Stands for N in a query. No stored DNA has it, so it differs even from a stored N.
 NO_BASE = ord("?")
+# Printable, but no letter and none of the signs of an alignment.
+MARK = re.compile(r"(?![A-Za-z*.?-])[!-~]")
 
 
 class Sequences:
@@ -47,19 +50,33 @@ class Sequences:
             raise task.error(f"has sequences of {self._length:,} letters; the limit is {MAX_COLUMNS:,}")
         # An index that was built in Python has its letters as they were given, so its queries do too.
         self._capitals = like is None or bool(task.remembered)
-        self._is_dna = bool(task.remembered.get("dna")) if like is not None else all(map(DNA.fullmatch, samples[0]))
+        self._is_dna = bool(task.remembered.get("dna")) if like is not None else mostly(samples[0], DNA.fullmatch)
         self._missing = _missing_letters(task)
+        if like is None and options.kind is None:
+            self._refuse_marks(task)
         self._hides_n = self._is_dna and like is not None and not task.adding and "N" not in self._missing
         numbered = options.id_column is not None or (task.adding and like is not None and not like.has_ids)
         self._names_itself = self.layout.id_column is None and not numbered
         if self._names_itself:
             task.notes.append("each its own id")
 
+    def _refuse_marks(self, task: Task) -> None:
+        """Such as the -1 after a cell barcode or the ^ before an adapter, which no read could match."""
+        for row in records(task, self.layout):
+            for column, length in zip(self.layout.columns, self._lengths, strict=True):
+                cell = "".join(row.cells[column : column + 1])
+                marks = MARK.findall(cell, self._offset, self._offset + length)
+                if marks := [mark for mark in marks if mark not in self._missing]:
+                    choice = "take a part with --length, or say --as sequences to compare it as it is"
+                    raise task.error(f"{quote(cell)} holds {quote(marks[0])}, which is no letter: {choice}", row)
+
     def decode(self, block: Block) -> NDArray[np.uint8]:
         parts = [self._letters(block, *column) for column in zip(block.cells, self._lengths, strict=True)]
         letters = parts[0] if len(parts) == 1 else np.hstack(parts)
         if self._names_itself:
             block.ids = Cells.from_letters(letters)
+        if self._is_dna:
+            letters[letters == ord("U")] = ord("T")  # Guides are often listed as RNA, and always read as DNA.
         if self._hides_n:
             letters[letters == ord("N")] = NO_BASE
         return letters[~block.invalid] if block.first_fault else letters

@@ -23,6 +23,7 @@ from bitvec.readers.task import Task
 
 # So many different values in a row do not come about by chance in a column of symbols.
 TELLING_ROWS = 20
+TELLING_RISE = 8  # Nor do so many that each exceed the last.
 OWN_ID_NAMES = ("id", "rec_id", "record_id", "row_id")
 
 
@@ -77,18 +78,21 @@ class _Table:
         keys = {name_key(str(name)) for name in self.stored_names or ()}
         if mostly(cells, lambda cell: name_key(cell) in keys and not is_number(cell)):
             return True
+        # Names that are numbers tell only all together.
+        if len(keys) > 2 and cells[-len(keys) :] == list(map(str, self.stored_names or ())):
+            return True
         # pandas names columns 0, 1, 2... and leaves the corner blank.
         numbered = len(cells) > 2 and cells == list(map(str, range(len(cells))))
         if numbered and not first:
             return True
-        vote = header_vote(row, below, self.is_value)
+        vote = None if numbered and len(cells) >= 8 else header_vote(row, below, self.is_value)
         if vote is False and self.like is not None:
             return False
-        if vote is None and self.like is not None and self.stored_names is None:
+        if vote is None and self.like is not None and self.stored_names is None and not numbered:
             return False
         if vote is None and len(set(cells)) == len(cells) and not any(map(self.is_value, cells)):
             return True
-        if vote is None or (numbered and len(cells) >= 8) or _are_years(row.cells):
+        if vote is None or _are_years(row.cells):
             raise self.task.error("may be a header or data: choose --header or --no-header", row)
         return vote
 
@@ -133,6 +137,8 @@ class _Table:
         # Beside a row's own id, a first column such as customer_id is data.
         outranked = bool(named) and named[0] != 0 and name_key(names[0]).endswith("_id")
         first = names[0] if names and free[0] == 0 else None
+        if self._has_row_numbers() and 1 in free:
+            return 1
         if first is not None and (not first or self._is_allele_id(first) or (is_id_name(first) and not outranked)):
             return 0
         if not named and free[0] == 0 and (compared or self._starts_with_ids()):
@@ -140,6 +146,15 @@ class _Table:
         named += [c for c in free if names and is_id_name(names[c]) and self._are_distinct(c)]
         named += [c for c in free if names and self._is_allele_id(names[c]) and not self._holds_values(c)]
         return named[0] if named else None
+
+    def _has_row_numbers(self) -> bool:
+        """Whether pandas or R has put them, with no name, before the table's own ids."""
+        if self.header is None or self.width < 3 or self.header.cells[0]:
+            return False
+        name = self.header.cells[1]
+        are_ids = name_key(name) in OWN_ID_NAMES or self._is_allele_id(name)
+        are_ids |= is_id_name(name) and self._are_distinct(1)
+        return are_ids and all(map(str.isdecimal, column_cells(self.body, 0)))
 
     def _is_allele_id(self, name: str) -> bool:
         return self.of_alleles and name.lower() in alleles.FIRST_HEADERS
@@ -153,8 +168,9 @@ class _Table:
         if not cells:
             return False
         if self._holds_values(0):
-            counting = all(cell.isdecimal() for cell in cells) and all(int(a) < int(b) for a, b in pairwise(cells))
-            unclear = len(cells) >= TELLING_ROWS and counting and not self._are_distinct(1)
+            second = column_cells(self.body, 1)
+            unclear = len(cells) >= TELLING_RISE and _rise(cells) and not _rise(second)
+            unclear |= len(cells) >= TELLING_ROWS and self._are_distinct(0) and 2 * len(set(second)) <= len(second)
             unclear |= self.of_alleles and len(cells) > 2 and self._are_distinct(0) and not self._are_distinct(1)
         elif self.of_alleles:
             return True
@@ -190,6 +206,12 @@ class _Table:
         self._note_unused(sorted(set(allowed) - set(columns)))
         if not columns:
             raise self.task.error("has no columns to compare", self.header)
+        is_lone = len(columns) == 1 and not (self.of_alleles or self.task.options.kind)
+        if is_lone and mostly(column_cells(self.body, columns[0]), lambda cell: len(cell) > 10):
+            # Such as hashes in base64, or lists in brackets, which would all be 0 or 1 apart.
+            cause = f"{column_label(self.header, columns[0])} is all there is to compare"
+            choice = "choose --as sequences to compare its letters, or --as table to compare whole cells"
+            raise self.task.error(f"{cause}: {choice}")
         return columns
 
     def _is_compared(self, column: int) -> bool:
@@ -197,7 +219,7 @@ class _Table:
             return True
         name = self.header.cells[column]
         if not name:
-            return bool(column_cells(self.body, column))
+            return bool(column_cells(self.body, column)) and not (column == 0 and self._has_row_numbers())
         if not self.of_alleles:
             return True
         # A column of text with no allele in it describes the isolate.
@@ -227,6 +249,11 @@ class _Table:
             hint = " (if it has no header, say --no-header)" * (0 <= len(names) - len(stored) <= 1)
             both = f"it has {listing(names)}; the index has {listing(list(exact))}"
             raise self.task.error(f"shares no columns with the index: {both}{hint}", self.header)
+        if 2 * len(found) < min(len(stored), len(allowed) - 1):
+            # Likelier another scheme than a part of this one, and a few columns match almost anything.
+            shared = listing([names[column] for column in found.values()])
+            cause = f"shares only {len(found):,} of the index's {len(stored):,} columns ({shared}), and has others"
+            raise self.task.error(f"{cause}: if that is meant, name the shared ones with --column", self.header)
         spare = sorted(set(range(self.width)) - set(found.values()) - self._chosen(self.task.options.ignore_columns))
         if self.task.options.id_column is None:
             id_name = self.task.remembered.get("id_name")
@@ -245,6 +272,9 @@ class _Table:
             named = self.header is not None and is_id_name(self.header.cells[0])
             if named or len(self._allowed(None)) == n_positions + 1:
                 id_column = 0
+            # With no names to go by, a file as wide as the index's own is laid out as that was.
+            if self.header is None and self.width == n_positions + 1 == self.task.remembered.get("bare_width"):
+                id_column = self.task.remembered.get("id_place")
         columns = self._allowed(id_column)
         if len(columns) != n_positions:
             cause = (
@@ -256,6 +286,11 @@ class _Table:
     def _note_unused(self, columns: list[int]) -> None:
         if names := [name for column in columns if self.header and (name := self.header.cells[column])]:
             self.task.notes.append(f"left out {listing(names)}")
+
+
+def _rise(cells: list[str]) -> bool:
+    are_numbers = all(cell.isdecimal() and len(cell) < 32 for cell in cells)
+    return are_numbers and all(int(a) < int(b) for a, b in pairwise(cells))
 
 
 def _are_years(cells: list[str]) -> bool:

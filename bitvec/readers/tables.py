@@ -184,5 +184,6 @@ def _apply_marks(meanings: list[Meaning], where: Callable[[list[bool]], Mask | N
     """Report the cells that make no sense, and return the unknown ones. `where` finds the cells."""
     marked = {mark: where([meaning is mark for meaning in meanings]) for mark in Mark}
     faults.ask(marked[Mark.UNDECIDED])
-    faults.reject(marked[Mark.INVALID], "is not an allele number, a hash or a code for a missing allele")
+    cause = "is not an allele number, a hash or a code for a missing allele (see --missing and --ignore-column)"
+    faults.reject(marked[Mark.INVALID], cause)
     return marked[Mark.UNKNOWN]

@@ -147,3 +147,45 @@ def test_the_index_decides_the_length_however_many_queries_differ(write):
         read(path, index)
     found = read(path, index, skip_invalid=True)
     assert (found.numbers.tolist(), found.n_skipped) == ([2], 2)
+
+
+def test_a_word_on_every_line_is_no_id(write):
+    index = read(write(f"id,pdq\na,{A}\n")).index()
+    found = read(write(f"pdq {A}\npdq {B}\n"), like=index)
+    assert (len(found), found.ids) == (2, None)
+
+
+@pytest.mark.parametrize(("kind", "choice"), [(None, "--as sequences"), ("sequences", "--column")])
+def test_two_indexes_need_a_choice(kind, choice, write):
+    with pytest.raises(ReadError, match=choice):
+        read(write("Sample_ID,index,index2\ns1,ACGTAC,TTGCAA\n"), kind=kind)
+
+
+def test_a_sample_sheet_calls_its_barcodes_index(write):
+    found = read(write("Sample_ID,index\ns1,ACGTACGT\ns2,TTGCAAGC\n"))
+    assert (found.ids, found.patterns.tolist()) == (["s1", "s2"], [b"ACGTACGT", b"TTGCAAGC"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "pattern"), [(["index"], b"ACGTAC"), (["index", "index2"], b"ACGTACTTGCAA")], ids=["one", "two"]
+)
+def test_later_lists_are_read_from_the_columns_of_the_index(columns, pattern, write):
+    path = write("Sample_ID,well,index,index2\ns1,A1,ACGTAC,TTGCAA\n")
+    found = read(path, like=read(path, columns=columns, id_column="well").index(), adding=True)
+    assert (found.ids, found.patterns.tolist()) == (["A1"], [pattern])
+
+
+@pytest.mark.parametrize("content", ["ACGTAC-1\nTTGCAA-1\n", ">a\n^ACGTAC\n", "QoP+/GPwzQ4=\n"])
+def test_marks_are_not_stored_as_letters_unasked(content, write):
+    with pytest.raises(ReadError, match="which is no letter"):
+        read(write(content))
+    assert len(read(write(content), kind="sequences"))
+
+
+def test_a_suffix_can_be_cut_off(write):
+    assert read(write("ACGTAC-1\n"), length=6).patterns.tolist() == [b"ACGTAC"]
+
+
+def test_u_is_t_and_n_matches_nothing_beside_an_odd_letter(write):
+    index = read(write("ACGUAC\nGGGGGN\nCCCCCR\n")).index()
+    assert index.identify(read(write("ACGTAC\nGGGGGN\n"), like=index).patterns).distances.tolist() == [0, 1]

@@ -180,3 +180,74 @@ def test_a_stray_word_among_hashed_alleles_is_named(write):
     rows = [f"s{i}\t{'ab' * 16}\t{'cd' * 16}\t{'ef' * 16}" for i in range(5)]
     with pytest.raises(ReadError, match="line 7: 'redo' in column 'c' is not an allele"):
         read(write("\n".join(["id\ta\tb\tc", *rows, f"s5\t0\t{'cd' * 16}\tredo"])))
+
+
+LOCI = "g1,g2,g3,g4,g5,g6,g7"
+
+
+@pytest.mark.parametrize(("name", "cells"), [("Country", ("UK", "FR")), ("ST", ("11", "19"))])
+def test_a_column_that_is_no_locus_is_not_compared_unasked(name, cells, write, plain):
+    path = write(f"Isolate,{name},{LOCI}\na1,{cells[0]},1,1,1,1,1,1,1\na2,{cells[1]},1,1,1,1,1,1,0\n")
+    with pytest.raises(ReadError, match=f"column '{name}' is unlike the others: choose --as alleles"):
+        read(path)
+    with pytest.raises(ReadError, match="line 3: has '0'"):
+        read(path, ignore_columns=[name])
+    assert read(path, kind="alleles").index().distances(slice(0, 1)).tolist() == [[0, 0]]
+    assert len(plain(read(path, kind="table"))[0]) == 8
+
+
+def test_a_column_that_the_index_lacks_does_not_make_zero_a_value(write):
+    index = read(write("id,a,b\nx,1,2\n")).index()
+    with pytest.raises(ReadError, match="has '0'"):
+        read(write("id,country,a,b\nq,UK,0,2\n"), like=index)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("FILE", "alleles"), ("id", "positive numbers")])
+def test_row_numbers_before_the_ids_are_left_out(name, kind, write, plain):
+    found = read(write(pd.DataFrame({name: ["x", "y"], "g1": [5, 6], "g2": [7, 7]}).to_csv()))
+    assert (found.kind, found.ids, plain(found)) == (kind, ["x", "y"], [[5, 7], [6, 7]])
+
+
+def test_ids_after_many_columns_of_numbers_need_no_choice(write):
+    assert read(write(f"{LOCI},id\n1,1,1,1,1,1,1,x\n1,1,1,1,1,1,2,y\n")).ids == ["x", "y"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(2400 + i, 10**9 + i * 7 % 10, 5) for i in range(10)],
+        [(2400 + i * 7 % 20, 1 + i % 3, 5) for i in range(20)],
+    ],
+)
+def test_numbers_that_may_be_ids_are_not_compared_unasked(rows, write):
+    with pytest.raises(ReadError, match="may be ids or data"):
+        read(write("lab no,a,b\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows)))
+
+
+def test_a_header_of_numbers_is_no_query(write):
+    path = write(pd.DataFrame(np.full((2, 8), 9)).to_csv(index=False))
+    assert len(read(path, like=read(path, header=True, kind="table").index())) == 2
+    with pytest.raises(ReadError, match="may be a header or data"):
+        read(path, like=bitvec.Identifier(np.full((2, 8), 9)))
+
+
+def test_ids_are_where_the_index_had_them_if_there_is_no_header(write, plain):
+    index = read(write("5,6,101\n7,8,102\n"), id_column=3).index()
+    found = read(write("5,9,103\n"), like=index, adding=True)
+    assert (found.ids, plain(found)) == (["103"], [[5, 9]])
+
+
+def test_a_table_of_another_scheme_is_refused(write):
+    index = read(write(f"FILE,{LOCI}\nx,1,1,1,1,1,1,1\n")).index()
+    path = write("FILE,g1,h2,h3,h4\nq,1,2,3,4\n")
+    with pytest.raises(ReadError, match="shares only 1 of the index's 7 columns"):
+        read(path, like=index)
+    assert read(path, like=index, columns=["g1"]).ids == ["q"]
+
+
+@pytest.mark.parametrize("cell", ["QoP+/GPwzQ4=", '"[4411, 907, 15]"', "ACGTACGT+TTGCAAGC"])
+def test_a_lone_column_of_long_cells_is_not_one_symbol_unasked(cell, write):
+    path = write(f"id,code\na,{cell}\nb,{cell}\n")
+    with pytest.raises(ReadError, match="column 'code' is all there is to compare"):
+        read(path)
+    assert len(read(path, kind="table")) == 2
