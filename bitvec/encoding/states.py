@@ -31,6 +31,8 @@ def read_matrix(name: str, data: ArrayLike, length: int | None) -> tuple[NDArray
     if values.dtype.kind == "O" and not any(isinstance(cell, str | bytes) for cell in values.flat):
         # None, or a DataFrame's missing value, makes an array of objects.
         table: Any = data
+        if not values.ndim:
+            raise TypeError(f"{name} must be a matrix of numbers, not {type(data).__name__}")
         values = table.to_numpy(float, na_value=np.nan) if hasattr(data, "to_numpy") else values.astype(float)
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold numbers, not {values.dtype}")
@@ -89,6 +91,10 @@ class States(NamedTuple):
         unknown = None if self.unknown is None else self.unknown[rows]
         return States(self.name, self.values[rows], unknown, self.n_states)
 
+    def joined(self, other: "States") -> "States":
+        """A copy of these rows, followed by the other's."""
+        return States.read(self.name, np.ma.concatenate([self.array(), other.array()]), self.n_states)
+
     def array(self) -> NDArray[Any]:
         return self.values if self.unknown is None else np.ma.MaskedArray(self.values, self.unknown)
 
@@ -116,12 +122,18 @@ def rows_a_step(row_cost: int) -> int:
     return max(1, 2**22 // (row_cost + 2048))
 
 
+def row_hashes(states: States) -> NDArray[np.uint64]:
+    """The states must be in range. Hashes are saved, so the salts are a raw stream, which NumPy keeps stable."""
+    count, length = states.values.shape
+    salts = np.random.PCG64(0).random_raw((2, (length + 1) // 2)).astype(np.uint32)
+    hashes = np.empty(count, np.uint64)
+    isa.networks.hash_rows(states.batch(), salts, hashes)
+    return hashes
+
+
 def first_occurrences(states: States) -> NDArray[np.intp]:
     """For each row, the first row equal to it. The states must be in range."""
-    count, length = states.values.shape
-    salts = np.random.default_rng(0).integers(2**32, size=(2, (length + 1) // 2), dtype=np.uint32)
-    hashes, first = np.empty(count, np.uint64), np.arange(count)
-    isa.networks.hash_rows(states.batch(), salts, hashes)
+    hashes, first = row_hashes(states), np.arange(len(states.values))
     ordered = np.sort(hashes)
     if (ordered[1:] != ordered[:-1]).all():
         return first

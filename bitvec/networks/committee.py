@@ -136,7 +136,7 @@ class Committee(Estimator):
                 f"{len(shares):,} members with {key_count(design):,} keys each are too few for {len(distinct):,} "
                 "patterns: raise n_members, n_outputs or n_output_states"
             )
-        fresh, trial = self._like(reject=None), Trial(patterns, 0, like.phase, target)
+        fresh, trial = self._like(reject=None), Trial(patterns, np.arange(count), like.phase, target)
 
         def fit(design: Design) -> float:
             require_memory(f"a committee of {len(shares):,} such members", len(shares) * table_bytes(design))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from bitvec.encoding.columns import aligned, column_names
 from bitvec.encoding.keys import MOST_PATTERNS, KeyDirectory, balanced_keys, key_count
 from bitvec.encoding.labels import Labels, joined_labels, labels_of, loaded_labels, read_labels, saved_labels
-from bitvec.encoding.states import States, first_occurrences
+from bitvec.encoding.states import States, first_occurrences, row_hashes
 from bitvec.engine import isa
 from bitvec.engine.checks import whole_number
 from bitvec.engine.footprint import Footprint
@@ -25,7 +25,7 @@ from bitvec.theory.proximity import checked_proximity
 
 # With no capacity given, a first `partial_fit` plans for this many such batches, and this many patterns.
 PLANNED_BATCHES, PLANNED_PATTERNS = 4, 1024
-# A later batch smaller than this is too small to measure an error on.
+# Later patterns are measured once there are this many.
 MEASURED_BATCH = 64
 
 
@@ -125,14 +125,26 @@ class VectorPerceptron(Estimator):
         if (keys is None) != (self.keys_ is None):
             raise ValueError("keys must be given with every batch of patterns or with none")
         given = None if keys is None else _read_keys(keys, count, design.n_output_states, design.n_outputs)
-        self._add(patterns, given, _distinct(patterns, given), threads, progress)
+        distinct = _distinct(patterns, given)
+        if self._hashes is not None and len(self._hashes):
+            hashes = row_hashes(patterns)[distinct]
+            distinct = distinct[self._hashes[np.searchsorted(self._hashes[:-1], hashes)] != hashes]
+        self._add(patterns, given, distinct, threads, progress)
         self.labels_ = labels
-        if count >= MEASURED_BATCH and given is None:
-            trial = Trial(patterns, first_row, design.phase, self._target())
+        if given is None:
+            self._measure_later(patterns.take(distinct), first_row + distinct, threads)
+        return self
+
+    def _measure_later(self, patterns: States, rows: NDArray[np.intp], threads: int | None) -> None:
+        """Short batches are put by until there are enough patterns to measure an error on."""
+        if self._unmeasured is not None:
+            patterns, rows = self._unmeasured[0].joined(patterns), np.concatenate([self._unmeasured[1], rows])
+        self._unmeasured = (patterns, rows) if len(rows) < MEASURED_BATCH else None
+        if self._unmeasured is None:
+            trial = Trial(patterns, rows, self.design_.phase, self._target())
             self.measured_error_ = self._measure(trial, None, threads)
             if self.n_output_states is None:
-                trial.warn_if_missed(self.measured_error_, design, self.n_patterns_)
-        return self
+                trial.warn_if_missed(self.measured_error_, self.design_, self.n_patterns_)
 
     def _begin(
         self,
@@ -147,7 +159,7 @@ class VectorPerceptron(Estimator):
         patterns = States.read("X", X, self.n_states).check()
         count, length = patterns.values.shape
         labels, target = read_labels(y, count), self._target()
-        planned = self.capacity or (max(PLANNED_BATCHES * count, PLANNED_PATTERNS) if in_parts else count)
+        planned = int(self.capacity or 0) or (max(PLANNED_BATCHES * count, PLANNED_PATTERNS) if in_parts else count)
         n_outputs, n_output_states, given = self.n_outputs, self.n_output_states, None
         if keys is not None:
             given = _read_keys(keys, count, n_output_states or MOST_STATES, n_outputs)
@@ -157,11 +169,12 @@ class VectorPerceptron(Estimator):
         design = first_design(like, max(1, planned), target, n_outputs, n_output_states)
         # A fresh model takes the patterns, so that a failure leaves this one as it was.
         fresh, distinct = self._like(), _distinct(patterns, given)
-        trial = Trial(patterns, 0, like.phase, target) if count else None
+        trial = Trial(patterns, np.arange(count), like.phase, target) if count else None
 
         def fit(design: Design) -> float:
-            limit = planned if n_output_states is None else self.capacity
+            limit = planned if n_output_states is None or self.capacity else None
             fresh._allocate(design, target, planned, limit, given is not None, in_parts or planned > count)
+            fresh._hashes = np.empty(0, np.uint64) if given is None else None
             fresh._add(patterns, given, distinct, threads, progress)
             fresh.measured_error_ = fresh._measure(trial, given, threads) if trial else math.nan
             return fresh.measured_error_
@@ -211,6 +224,9 @@ class VectorPerceptron(Estimator):
         self._weights, self.design_ = weights, weights.design
         self.n_outputs_, self.n_output_states_ = weights.design.n_outputs, weights.design.n_output_states
         self._directory: KeyDirectory | None = None
+        # Sorted, and kept while there is room, so that a later copy of a pattern is known for one.
+        self._hashes: NDArray[np.uint64] | None = None
+        self._unmeasured: tuple[States, NDArray[np.intp]] | None = None
         self.n_features_in_ = weights.design.n_inputs
 
     def _add(
@@ -235,7 +251,10 @@ class VectorPerceptron(Estimator):
             self.keys_, self._directory = np.concatenate([self.keys_, given]), None
         self.n_patterns_ += count
         if self.n_patterns_ == self.capacity_:
-            self._weights.counts = None
+            self._weights.counts = self._hashes = None
+        if self._hashes is not None:
+            # A stable sort merges two sorted runs in one pass.
+            self._hashes = np.sort(np.concatenate([self._hashes, np.sort(row_hashes(taught))]), kind="stable")
 
     def _measure(self, trial: Trial, given: NDArray[np.int32] | None, threads: int | None) -> float:
         if given is None:
@@ -301,6 +320,7 @@ class VectorPerceptron(Estimator):
         return self._weights.footprint(
             self.design_.operations * (self.design_.n_states if smoothing and smoothing.on_query else 1),
             keys=0 if self.keys_ is None else self.keys_.nbytes,
+            hashes=0 if self._hashes is None else self._hashes.nbytes,
             labels=0 if self.labels_ is None else self.labels_.nbytes,
         )
 
@@ -312,6 +332,7 @@ class VectorPerceptron(Estimator):
             "keys": self.keys_,
             "labels": saved_labels(self.labels_),
             "measured_error": self.measured_error_,
+            **({} if self._hashes is None else {"hashes": self._hashes}),
         }
 
     def _restore(self, learnt: State) -> None:
@@ -322,6 +343,8 @@ class VectorPerceptron(Estimator):
         self.keys_ = None if keys is None else stored_array("keys", keys, np.int32, shape)
         self.labels_ = loaded_labels(learnt["labels"], self.n_patterns_)
         self.measured_error_ = float(learnt["measured_error"])
+        if (hashes := learnt.get("hashes")) is not None:
+            self._hashes = stored_array("hashes", hashes, np.uint64, (np.size(hashes),))
 
 
 def accuracy(model: Any, Y: Any, y: ArrayLike | None) -> float:

@@ -117,13 +117,13 @@ def _beyond_luck(count: float, expected: float) -> bool:
 
 
 class Trial:
-    """Damaged copies of a sample of the patterns, which are stored from `first_row` on."""
+    """Damaged copies of a sample of the patterns, which are stored as the ascending row `numbers`."""
 
-    def __init__(self, patterns: States, first_row: int, phase: bool, target: Target) -> None:
+    def __init__(self, patterns: States, numbers: NDArray[np.intp], phase: bool, target: Target) -> None:
         count, length = patterns.values.shape
         size = min(SAMPLE_QUERIES, 8 * count, max(100, SAMPLE_CELLS // length))
         rng = np.random.default_rng(SAMPLE_SEED)
-        self.patterns, self.first_row, self.target = patterns, first_row, target
+        self.patterns, self.numbers, self.target = patterns, numbers, target
         self.rows = rng.choice(count, size, replace=size > count)
         sample = patterns.take(self.rows).array()
         self.queries = damage(
@@ -132,10 +132,11 @@ class Trial:
 
     def error(self, predict_rows: Callable[[NDArray[Any]], NDArray[np.int64]]) -> float:
         """The share of the queries that are answered with neither their pattern nor a copy of it."""
-        found = predict_rows(self.queries) - self.first_row
-        wrong = np.flatnonzero(found != self.rows)
-        named = wrong[found[wrong] >= 0]
-        return (len(wrong) - int(equal_rows(self.patterns, found[named], self.rows[named]).sum())) / len(found)
+        found = predict_rows(self.queries)
+        wrong = np.flatnonzero(found != self.numbers[self.rows])
+        places = np.minimum(np.searchsorted(self.numbers, found[wrong]), len(self.numbers) - 1)
+        copies = (self.numbers[places] == found[wrong]) & equal_rows(self.patterns, places, self.rows[wrong])
+        return (len(wrong) - int(copies.sum())) / len(found)
 
     def refutes(self, error: float) -> bool:
         """Whether an error is too far above the target to be the luck of the sample."""

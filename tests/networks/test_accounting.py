@@ -31,7 +31,7 @@ def test_table_2(form, table_2, padding):
     footprint = model.footprint()
     assert footprint.formula_bytes == table_2
     assert footprint.weight_bytes == model.table_.nbytes == table_2 + padding
-    assert footprint.parts.keys() == {"weights", "loads"}
+    assert footprint.parts.keys() == {"weights", "loads", "hashes"}
     assert footprint.operations == additions(model, X)
 
 

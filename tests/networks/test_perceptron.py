@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bitvec
 from bitvec import VectorPerceptron
 from bitvec.encoding.keys import balanced_keys
 from bitvec.networks import NotFittedError, damage
@@ -323,3 +324,20 @@ def test_room_for_more_allows_for_patterns_that_are_alike(batch):
     for start in range(0, 900, batch):
         model.partial_fit(X[start : start + batch])
     assert model.score(damage(X, 32, 0.3, seed=1)) > 0.98
+
+
+@pytest.mark.parametrize("batch", [10, 300])
+def test_copies_in_later_batches_are_answered_with_the_first(batch, tmp_path):
+    X = patterns(300, 100)
+    VectorPerceptron(16).partial_fit(X).save(tmp_path / "model")
+    model = bitvec.load(tmp_path / "model")
+    for start in range(0, 300, batch):
+        model.partial_fit(X[start : start + batch].astype(float))
+    assert model.n_patterns_ == 600 and model.score(X) == 1
+
+
+def test_a_missed_target_is_reported_however_short_the_batches():
+    model = VectorPerceptron(32, capacity=500).fit(patterns(400, 100, 32))
+    with pytest.warns(RuntimeWarning, match="misidentified"):
+        for row in patterns(64, 100, 2):
+            model.partial_fit(row)
