@@ -93,7 +93,8 @@ class States(NamedTuple):
 
     def joined(self, other: "States") -> "States":
         """A copy of these rows, followed by the other's."""
-        return States.read(self.name, np.ma.concatenate([self.array(), other.array()]), self.n_states)
+        rows = np.ma.concatenate([self.array(), other.array()])  # type: ignore[no-untyped-call, unused-ignore]
+        return States.read(self.name, rows, self.n_states)
 
     def array(self) -> NDArray[Any]:
         return self.values if self.unknown is None else np.ma.MaskedArray(self.values, self.unknown)
@@ -122,18 +123,23 @@ def rows_a_step(row_cost: int) -> int:
     return max(1, 2**22 // (row_cost + 2048))
 
 
-def row_hashes(states: States) -> NDArray[np.uint64]:
+def _hashes(states: States, seed: int) -> NDArray[np.uint64]:
     """The states must be in range. Hashes are saved, so the salts are a raw stream, which NumPy keeps stable."""
     count, length = states.values.shape
-    salts = np.random.PCG64(0).random_raw((2, (length + 1) // 2)).astype(np.uint32)
+    salts = np.random.PCG64(seed).random_raw((2, (length + 1) // 2)).astype(np.uint32)
     hashes = np.empty(count, np.uint64)
     isa.networks.hash_rows(states.batch(), salts, hashes)
     return hashes
 
 
+def row_hashes(states: States) -> NDArray[np.uint64]:
+    """Strong enough to stand for the rows. On few states one pass has little over 32 bits, so two are mixed."""
+    return _hashes(states, 0) + np.uint64(0x9E3779B97F4A7C15) * _hashes(states, 1)
+
+
 def first_occurrences(states: States) -> NDArray[np.intp]:
     """For each row, the first row equal to it. The states must be in range."""
-    hashes, first = row_hashes(states), np.arange(len(states.values))
+    hashes, first = _hashes(states, 0), np.arange(len(states.values))
     ordered = np.sort(hashes)
     if (ordered[1:] != ordered[:-1]).all():
         return first

@@ -239,6 +239,8 @@ class Committee(Estimator):
         """For each member that takes part, its queries and the rows whose states it lacks."""
         if names := column_names(Y):
             Y = self._by_name(Y, names)
+        elif len(self._lengths()) == 1:
+            Y = aligned("Y", Y, self.members_[0].columns_)
         if not isinstance(Y, Mapping):
             length = read_matrix("Y", Y, None)[0].shape[1] if len(self._lengths()) > 1 else self.n_features_in_
             numbers = [k for k, member in enumerate(self.members_) if member.n_features_in_ == length]
@@ -279,7 +281,6 @@ class Committee(Estimator):
         vote = Vote(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
         numbers = np.array(list(ballots))
         n_outputs = np.array([[self.members_[k].n_outputs_] for k in ballots])
-        by_agreement = self.confidence == "comparable" and _differ_only_in_load([self.members_[k] for k in ballots])
 
         def poll(start: int, stop: int) -> None:
             part, shape = slice(start, stop), (len(ballots), stop - start)
@@ -296,7 +297,9 @@ class Committee(Estimator):
             if self.confidence == "comparable":
                 confidence = np.where(rows < 0, -np.inf, fisher_confidence(confidence.clip(0), n_outputs))
             best = confidence.argmax(axis=0), np.arange(stop - start)
-            if by_agreement and (contested := (sure := confidence > SURE).sum(axis=0) > 1).any():
+            sure = confidence > (SURE if self.confidence == "comparable" else np.inf)
+            contested = sure.sum(axis=0) > 1
+            if contested.any() and _differ_only_in_load([self.members_[k] for k in ballots]):
                 agreements = np.where(sure, [agreement() for agreement in evidence], -np.inf)
                 best[0][contested] = agreements.argmax(axis=0)[contested]
             vote.rows[part], vote.confidence[part] = rows[best], confidence[best]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bitvec.encoding.columns import Columns
+from bitvec.encoding.columns import Columns, stored_columns
 from bitvec.storage import Model, State
 
 AnyEstimator = TypeVar("AnyEstimator", bound="Estimator")
@@ -24,7 +24,7 @@ def _defaults(cls: type) -> dict[str, Any]:
 
 
 class Estimator(Model):
-    """Parameters are the constructor's arguments, kept as given. They take effect at the next `fit`."""
+    """Parameters are the constructor's arguments, kept as given. Those that shape the weights wait for a `fit`."""
 
     n_features_in_: int
     columns_: Columns = None
@@ -104,9 +104,7 @@ class Estimator(Model):
         model = cls(**state["params"])
         if state["learnt"] is not None:
             model._restore(state["learnt"])
-            model.columns_ = columns = state.get("columns")
-            if columns is not None and [type(name) for name in columns] != [str] * model.n_features_in_:
-                raise ValueError("its columns are not one name for each input")
+            model.columns_ = stored_columns(state.get("columns"), model.n_features_in_)
         return model
 
     def __copy__(self: AnyEstimator) -> AnyEstimator:

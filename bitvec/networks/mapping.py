@@ -14,7 +14,7 @@ from bitvec.engine.footprint import Footprint
 from bitvec.engine.threads import Progress
 from bitvec.networks.committee import Committee
 from bitvec.networks.estimator import Estimator
-from bitvec.networks.perceptron import VectorPerceptron, accuracy
+from bitvec.networks.perceptron import VectorPerceptron
 from bitvec.storage import State
 from bitvec.theory.predictor import fraction
 from bitvec.theory.proximity import bit_flip_proximity, checked_proximity
@@ -83,7 +83,7 @@ class BinaryMapping(Estimator):
     ) -> "BinaryMapping":
         model, bits = self._new_model(), Bits.read("X", X)
         if model is not None:
-            getattr(model, method)(_fragments(bits, self.r), y, threads=threads, progress=progress)
+            getattr(model, method)(_fragments(bits, int(self.r)), y, threads=threads, progress=progress)
         self.model_, self.r_, self._low = model, int(self.r), bits.low or 0
         self.n_features_in_, self.columns_ = bits.ones.shape[1], column_names(X)
         return self
@@ -93,7 +93,7 @@ class BinaryMapping(Estimator):
         if self.__sklearn_is_fitted__():
             return _fragments(Bits.read("X", aligned("X", X, self.columns_), self.n_features_in_), self.r_)
         self._check_params()
-        return _fragments(Bits.read("X", X), self.r)
+        return _fragments(Bits.read("X", X), int(self.r))
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> NDArray[Any]:
         return self.fit(X, y).transform(X)
@@ -130,7 +130,7 @@ class BinaryMapping(Estimator):
 
     def score(self, Y: ArrayLike, y: ArrayLike | None = None) -> float:
         """The share of queries that are given their label; without y, query i should name row i."""
-        return accuracy(self, Y, y)
+        return self._fitted_model().score(self.transform(Y), y)
 
     def footprint(self) -> Footprint:
         """The model's: (38) with its sizes rounded up. The mapping itself holds nothing."""

@@ -51,6 +51,7 @@ class VectorPerceptron(Estimator):
     """
 
     labels_: Labels
+    _unmeasured: tuple[States, NDArray[np.intp]] | None
 
     def __init__(
         self,
@@ -226,7 +227,7 @@ class VectorPerceptron(Estimator):
         self._directory: KeyDirectory | None = None
         # Sorted, and kept while there is room, so that a later copy of a pattern is known for one.
         self._hashes: NDArray[np.uint64] | None = None
-        self._unmeasured: tuple[States, NDArray[np.intp]] | None = None
+        self._unmeasured = None
         self.n_features_in_ = weights.design.n_inputs
 
     def _add(
@@ -348,8 +349,16 @@ class VectorPerceptron(Estimator):
 
 
 def accuracy(model: Any, Y: Any, y: ArrayLike | None) -> float:
-    found = model.predict_rows(Y) if y is None else model.predict(Y)
-    return float(np.mean(found == (np.arange(len(found)) if y is None else read_labels(y, len(found)))))
+    rows, labels = model.predict_rows(Y), model.labels_
+    found, wanted = labels_of(rows, labels), read_labels(y, len(rows))
+    if wanted is None:
+        return float(np.mean(rows == np.arange(len(rows))))
+    if (found.dtype.kind == "U") != (wanted.dtype.kind == "U"):
+        raise TypeError(f"this model answers with {found.dtype}, but y holds {wanted.dtype}")
+    right = found == wanted
+    if labels is not None:  # No answer is right only for a stranger, even where -1 is some pattern's label.
+        right[rows < 0] &= ~np.isin(wanted[rows < 0], labels)
+    return float(right.mean())
 
 
 def _read_keys(keys: ArrayLike, count: int, n_states: int, n_outputs: int | None) -> NDArray[np.int32]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitvec.encoding.bits import Bits, pack, unpack
-from bitvec.encoding.columns import aligned, column_names
+from bitvec.encoding.columns import Columns, aligned, column_names, stored_columns
 from bitvec.encoding.states import rows_a_step
 from bitvec.engine import isa
 from bitvec.engine.checks import whole_number
@@ -27,6 +27,8 @@ class Willshaw(Estimator):
     is Willshaw's own threshold. With `n_active`, it fires those that reach the `n_active`-th largest field.
     """
 
+    _output_columns: Columns = None
+
     def __init__(self, *, n_active: int | None = None) -> None:
         self.n_active = n_active
         self._check_params()
@@ -42,7 +44,7 @@ class Willshaw(Estimator):
         self._check_params()
         (inputs, n_inputs), (outputs, n_outputs) = _read_pairs(X, y, None, None)
         self._add(synapse_table(n_inputs, 1, n_outputs), n_outputs, 0, inputs, outputs, threads, progress)
-        self.columns_ = column_names(X)
+        self.columns_, self._output_columns = column_names(X), column_names(y)
         return self
 
     def partial_fit(
@@ -53,7 +55,8 @@ class Willshaw(Estimator):
             return self.fit(X, y, threads=threads, progress=progress)
         if y is None and self.n_outputs_ != self.n_features_in_:
             raise ValueError(f"this memory holds pairs, so y must be given, with {self.n_outputs_:,} units")
-        (inputs, _), (outputs, _) = _read_pairs(aligned("X", X, self.columns_), y, self.n_features_in_, self.n_outputs_)
+        X, y = aligned("X", X, self.columns_), aligned("y", y, self._output_columns)
+        (inputs, _), (outputs, _) = _read_pairs(X, y, self.n_features_in_, self.n_outputs_)
         table = np.require(self._table, requirements="W")
         return self._add(table, self.n_outputs_, self.n_patterns_, inputs, outputs, threads, progress)
 
@@ -82,6 +85,7 @@ class Willshaw(Estimator):
     ) -> NDArray[np.uint8]:
         """The 0/1 pattern that each cue brings back, in one step. Masked units count as silent."""
         self._require_fitted()
+        self._check_params()
         cues, _ = _read_packed("Y", aligned("Y", Y, self.columns_), self.n_features_in_)
         require_memory(f"the recall of {len(cues):,} cues", len(cues) * self.n_outputs_)
         fired = np.empty((len(cues), self.n_outputs_), np.uint8)
@@ -115,13 +119,15 @@ class Willshaw(Estimator):
         )
 
     def _learnt(self) -> State:
-        return {"table": self._table, "n_outputs": self.n_outputs_, "n_patterns": self.n_patterns_}
+        named = {} if self._output_columns is None else {"output_columns": self._output_columns}
+        return {"table": self._table, "n_outputs": self.n_outputs_, "n_patterns": self.n_patterns_, **named}
 
     def _restore(self, learnt: State) -> None:
         n_outputs = whole_number("n_outputs", learnt["n_outputs"], 1)
         shape = max(1, len(learnt["table"])), 1, row_words(n_outputs)
         table = stored_array("table", learnt["table"], np.uint64, shape)
         self._adopt(table, n_outputs, whole_number("n_patterns", learnt["n_patterns"]))
+        self._output_columns = stored_columns(learnt.get("output_columns"), n_outputs)
 
 
 Packed = tuple[NDArray[np.uint64], int]

@@ -129,3 +129,12 @@ def test_members_of_a_given_size_are_neither_overloaded_nor_left_empty():
     assert len(committee.members_) == 5
     with pytest.raises(ValueError, match="4 members with 256 keys each are too few for 1,500"):
         Committee(16, n_outputs=2, n_output_states=16).fit(X)
+
+
+def test_a_rejection_scores_only_for_a_stranger():
+    X, strangers = patterns(10), patterns(10, seed=1)
+    assert Committee(16, reject=1e-9).fit(X, [1, 2] * 5).score(strangers, [-1] * 10) == 1
+    committee = Committee(16, reject=1e-9).fit(X, [1, -1] * 5)
+    assert committee.score(strangers, [-1] * 10) == 0 and committee.score(X, [1, -1] * 5) == 1
+    with pytest.raises(TypeError, match="answers with int64, but y holds <U1"):
+        committee.score(X, ["a"] * 10)

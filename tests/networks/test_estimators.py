@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -68,9 +69,17 @@ def test_frames_are_read_by_column_name(model, y, tmp_path):
     expected = clone(model).fit(X[:8], part(y, slice(8))).partial_fit(X[8:], part(y, slice(8, None))).predict(X)
     assert np.array_equal(named.predict(shuffled), expected) and np.array_equal(named.predict(X), expected)
     assert np.array_equal(named.predict(frame.iloc[9, ::-1]), expected[9:10])
+    assert np.array_equal(named.predict(pa.table(shuffled)), expected)
+    assert np.array_equal(named.predict([row for _, row in frame.iloc[:, ::-1].iterrows()]), expected)
     with pytest.raises(ValueError, match="no column 'unit 7'"):
         named.predict(shuffled.drop(columns="unit 7"))
     assert np.array_equal(named.fit(X, y).predict(frame.iloc[:, ::-1]), named.predict(X[:, ::-1]))
+
+
+def test_the_outputs_of_pairs_are_read_by_column_name_too():
+    cues, y = np.eye(12, dtype=int), pd.DataFrame(X).add_prefix("unit ")
+    memory = pickle.loads(pickle.dumps(Willshaw().fit(cues[:6], y[:6])))
+    assert np.array_equal(memory.partial_fit(cues[6:], y.iloc[6:, ::-1]).recall(cues), X)
 
 
 def test_unlike_members_take_their_own_columns_of_a_frame():

@@ -95,3 +95,8 @@ def test_a_users_matrix_lets_near_values_match():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_r_may_be_a_narrow_numpy_integer():
+    bits = np.random.default_rng(0).integers(2, size=(10, 300))
+    assert BinaryMapping(np.uint8(6), VectorPerceptron(64, capacity=np.uint8(20))).fit(bits).score(bits) == 1

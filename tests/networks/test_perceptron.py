@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import bitvec
 from bitvec import VectorPerceptron
 from bitvec.encoding.keys import balanced_keys
+from bitvec.encoding.states import States, row_hashes
 from bitvec.networks import NotFittedError, damage
 from bitvec.theory import Design
 from tests.networks.twins import FORMS, Twin
@@ -341,3 +342,25 @@ def test_a_missed_target_is_reported_however_short_the_batches():
     with pytest.warns(RuntimeWarning, match="misidentified"):
         for row in patterns(64, 100, 2):
             model.partial_fit(row)
+
+
+def test_labels_are_never_rounded_or_made_up():
+    X, big = patterns(2), 2**60 + 1
+    model = VectorPerceptron(16).partial_fit(X[0], [big]).partial_fit(X[:0], [])
+    assert model.predict(X[0]).tolist() == [big]
+    with pytest.raises(TypeError, match="int64, but y holds float64"):
+        model.partial_fit(X[1], [0.5])
+    with pytest.raises(TypeError, match=f"round {2**63 + 5} to a float"):
+        model.fit(X, [2**63 + 5, 3])
+    with pytest.raises(ValueError, match="masked labels"):
+        model.fit(X, np.ma.array([1, 2], mask=[0, 1]))
+    assert model.fit(X, ["é".encode(), b"b"]).predict(X).tolist() == ["é", "b"]
+    assert model.fit(X[:0], []).predict(X).tolist() == [-1, -1]
+
+
+def test_hashes_tell_a_million_binary_rows_apart_and_unknown_from_known():
+    rows = np.unpackbits(np.random.default_rng(0).integers(256, size=(2**20, 8), dtype=np.uint8), axis=1)
+    assert np.diff(np.sort(row_hashes(States.read("X", rows, 2)))).all()
+    masked = np.ma.array([[0, 1], [1, 1], [0, 1]], mask=[[1, 0], [1, 0], [0, 0]])
+    first, second, known = row_hashes(States.read("X", masked, 2))
+    assert first == second != known
