@@ -17,7 +17,7 @@ from bitvec.cli import options
 @options.reading
 def index(file: str, output: str, **settings: Any) -> None:
     """Index the patterns of FILE and save the index."""
-    from bitvec.cli.inputs import build_index, refuse_to_overwrite, tell
+    from bitvec.cli.inputs import build_index, refuse_to_overwrite, tell_size
     from bitvec.storage import is_model_file, locked
 
     refuse_to_overwrite(output, file)
@@ -31,4 +31,4 @@ def index(file: str, output: str, **settings: Any) -> None:
     # An `add` that is under way would otherwise save the old index over this one.
     with locked(output) if is_model_file(output) else nullcontext():
         built.save(output)
-    tell(f"{output}: {len(built):,} patterns")
+    tell_size(output, built)

@@ -89,7 +89,7 @@ def changing(path: str, threads: int | None = None) -> Iterator[Identifier]:
         index = _saved(path, {"threads": threads})
         yield index
         index.save(path)
-    tell(f"{path}: {len(index):,} patterns")
+    tell_size(path, index)
 
 
 def add_file(index: Identifier, path: str, settings: Settings) -> None:
@@ -134,6 +134,10 @@ def _skipped(reader: Reader) -> list[str]:
 def tell(*lines: str) -> None:
     for line in lines:
         click.echo(line, err=True)
+
+
+def tell_size(path: str, index: Identifier) -> None:
+    tell(f"{path}: {len(index):,} pattern{'s' * (len(index) != 1)}")
 
 
 def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:

@@ -20,6 +20,8 @@ Field = Cells | NDArray[Any]
 # Results are asked for and written in pieces of about this many cells, so that memory stays flat.
 PIECE_CELLS = 1 << 21
 COMPRESSIONS = (".gz", ".bz2", ".xz")
+# These may stand for a log that the shell is appending to.
+OPEN_ALREADY = ("/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".npy", ".json", ".zip", ".zst")
 
 
@@ -36,7 +38,7 @@ def table_writer(path: str | None, header: list[str]) -> Iterator[Callable[..., 
     with ExitStack() as stack:
         file: BinaryIO = sys.stdout.buffer
         if path is not None and path not in ("-", "/dev/stdout"):
-            file = stack.enter_context(replacing(path))
+            file = stack.enter_context(open(path, "ab") if path.startswith(OPEN_ALREADY) else replacing(path))
         if suffix in COMPRESSIONS:
             from xopen import xopen
 

@@ -174,7 +174,7 @@ def _are_hashed_alleles(rows: list[Row], columns: list[int]) -> bool:
 
 
 def _table_kind(task: Task, rows: list[Row]) -> str:
-    headed = header_vote(rows[0], rows[1:]) is not False and len(rows) > 1
+    headed = header_vote(rows[0], rows[1:]) is not False and (len(rows) > 1 or is_id_name(rows[0].cells[0]))
     header, body = (rows[0], rows[1:]) if headed else (None, rows)
     columns = _symbol_columns(task, rows)
     cells = _cells_in(body, columns)
@@ -196,7 +196,8 @@ def _table_kind(task: Task, rows: list[Row]) -> str:
         no_loci |= {column for column, name in enumerate(header.cells if header else ()) if not alleles.is_locus(name)}
         if no_loci & columns and len(columns - no_loci) >= FEWEST_LOCI:
             label = column_label(header, min(no_loci & columns))
-            raise task.error(f"{label} is unlike the others: choose --as alleles if they are loci, or else --as table")
+            choice = "choose --as alleles if they are loci, --id-column if it holds ids, or --as table to compare all"
+            raise task.error(f"{label} is unlike the others: {choice}")
     return "table" if no_calls or task.options.missing is not None else POSITIVE
 
 

@@ -14,7 +14,7 @@ from bitvec.readers.grid import quote
 from bitvec.readers.kinds import POSITIVE
 from bitvec.readers.numbers import whole_number_of
 from bitvec.readers.symbols import Named
-from bitvec.readers.task import METADATA_KEY
+from bitvec.readers.task import METADATA_KEY, numbers_its_rows
 from bitvec_ext.cells import Cells
 
 if TYPE_CHECKING:
@@ -66,6 +66,10 @@ class Patterns:
 
     def index(self, **options: Any) -> "Identifier":
         """An Identifier of these patterns, which remembers how they were read. `options` are its own."""
+        settings = dict(self.settings)
+        if self.ids is None and self.n_skipped and "ids" not in options:
+            # The index would number the rows without a gap, and so point at the wrong ones of the file.
+            options["ids"], settings["next_number"] = self.numbers, int(self.numbers.max(initial=-1)) + 1
         options = {"ids": self.ids, **options}
         if "n_bits" in self.settings:
             options.pop("min_overlap", None)  # Every bit is known, so any overlap is met.
@@ -80,7 +84,7 @@ class Patterns:
                 index = bitvec.Identifier(self._decoded.symbols.as_array(), columns=self._decoded.names, **options)
             else:
                 index = bitvec.Identifier(self._decoded, **options)
-        index.metadata[METADATA_KEY] = self.settings
+        index.metadata[METADATA_KEY] = settings
         return index
 
     def add_to(self, index: "Identifier", **options: Any) -> None:
@@ -90,14 +94,17 @@ class Patterns:
         if not len(self):
             return
         ids: list[Any] | None = self.ids
-        if ids is None and index.has_ids:
+        remembered = index.metadata.get(METADATA_KEY, {})
+        if ids is None and not numbers_its_rows(index):
             raise ValueError("the index has ids and the file has none: name their column with --id-column")
-        if ids is not None and len(index) and not index.has_ids:
+        if ids is not None and len(index) and numbers_its_rows(index):
             raise ValueError("the file has ids and the index numbers its rows: add with --id-column none")
         if ids is not None and index.has_ids and index.ids.dtype.kind in "iu":
             ids = list(map(_integer_id, ids))
+        if ids is None and index.has_ids:
+            first = remembered["next_number"]
+            ids, remembered["next_number"] = list(range(first, first + len(self))), first + len(self)
         index.add(self.patterns, ids, **options)
-        remembered = index.metadata.get(METADATA_KEY, {})
         if remembered.get("kind") == POSITIVE:  # This file may have settled what the index's own left open.
             remembered.update(kind=self.kind, missing=self.settings["missing"])
 

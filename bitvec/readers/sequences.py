@@ -12,7 +12,7 @@ from bitvec.readers.grid import MAX_COLUMNS, Block, quote
 from bitvec.readers.headings import column_cells, mostly
 from bitvec.readers.kinds import DNA
 from bitvec.readers.list_layout import list_layout, records, usual_length
-from bitvec.readers.task import Task
+from bitvec.readers.task import Task, numbers_its_rows
 from bitvec_ext.cells import Cells, read_letters
 
 # Stands for N in a query. No stored DNA has it, so it differs even from a stored N.
@@ -55,7 +55,7 @@ class Sequences:
         if like is None and options.kind is None:
             self._refuse_marks(task)
         self._hides_n = self._is_dna and like is not None and not task.adding and "N" not in self._missing
-        numbered = options.id_column is not None or (task.adding and like is not None and not like.has_ids)
+        numbered = options.id_column is not None or (task.adding and like is not None and numbers_its_rows(like))
         self._names_itself = self.layout.id_column is None and not numbered
         if self._names_itself:
             task.notes.append("each its own id")

@@ -154,7 +154,7 @@ class _Table:
         name = self.header.cells[1]
         are_ids = name_key(name) in OWN_ID_NAMES or self._is_allele_id(name)
         are_ids |= is_id_name(name) and self._are_distinct(1)
-        return are_ids and all(map(str.isdecimal, column_cells(self.body, 0)))
+        return are_ids and (not self.body or self._holds_values(0))
 
     def _is_allele_id(self, name: str) -> bool:
         return self.of_alleles and name.lower() in alleles.FIRST_HEADERS

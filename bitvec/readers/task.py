@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 METADATA_KEY = "read_as"
 
 
+def numbers_its_rows(index: "Identifier") -> bool:
+    """By itself, or through ids that keep the gaps of its file's skipped rows."""
+    return not index.has_ids or "next_number" in index.metadata.get(METADATA_KEY, ())
+
+
 @dataclass
 class Task:
     source: Source

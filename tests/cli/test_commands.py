@@ -226,3 +226,12 @@ def test_progress_shows_on_a_terminal_only(run, monkeypatch):
     assert "clustering" not in run("cluster store.tsv --radius 4").err
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "clustering" in run("cluster store.tsv --radius 4").err
+
+
+def test_stored_rows_keep_their_numbers_past_a_skipped_one(run):
+    Path("feed.txt").write_text("00ff00ff00ff00ff\nabc12abc12\nffff0000ffff0000\n")
+    Path("more.txt").write_text("0f0f0f0f0f0f0f0f\n")
+    run("index feed.txt -o store.bv --skip-invalid")
+    run("add store.bv more.txt")
+    run("add store.bv more.txt")
+    assert [row[0] for row in run("cluster store.bv --radius 0").rows[1:]] == ["0", "2", "3", "4"]

@@ -77,3 +77,10 @@ def test_results_do_not_replace_the_file_on_standard_input(start, folder):
         _, err = start("identify store.tsv - -o queries.tsv", stdin=queries).communicate()
     assert b"is an input of this command" in err
     assert (folder / "queries.tsv").read_bytes() == before
+
+
+def test_a_log_that_the_shell_opened_is_not_replaced(start, folder):
+    (folder / "log").write_text("earlier\n")
+    with open(folder / "log", "ab") as log:
+        start("cluster store.tsv --radius 1 -o /dev/fd/1", stdout=log).communicate()
+    assert (folder / "log").read_text().startswith("earlier\nid\tcluster\n")

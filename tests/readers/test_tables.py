@@ -251,3 +251,7 @@ def test_a_lone_column_of_long_cells_is_not_one_symbol_unasked(cell, write):
     with pytest.raises(ReadError, match="column 'code' is all there is to compare"):
         read(path)
     assert len(read(path, kind="table")) == 2
+
+
+def test_an_index_of_a_header_alone_knows_that_it_holds_alleles(write):
+    assert read(write(f"FILE,{LOCI}\n")).kind == "alleles"
