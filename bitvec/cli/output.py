@@ -38,7 +38,8 @@ def table_writer(path: str | None, header: list[str]) -> Iterator[Callable[..., 
     with ExitStack() as stack:
         file: BinaryIO = sys.stdout.buffer
         if path is not None and path not in ("-", "/dev/stdout"):
-            file = stack.enter_context(open(path, "ab") if path.startswith(OPEN_ALREADY) else replacing(path))
+            opened = open(path, "ab") if path.startswith(OPEN_ALREADY) else replacing(path)  # noqa: SIM115
+            file = stack.enter_context(opened)
         if suffix in COMPRESSIONS:
             from xopen import xopen
 
