@@ -33,6 +33,8 @@ class Cluster:
         self.client = client or self.distributed.get_client()
 
     def worker_threads(self) -> dict[str, int]:
+        if self.client.status == "closed":
+            raise RuntimeError("the Dask client is closed, and its shards are gone: build or load them on a new one")
         threads: dict[str, int] = self.client.nthreads()
         return threads
 

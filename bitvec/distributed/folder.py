@@ -43,8 +43,9 @@ def read_list(folder: str) -> list[str]:
 
 
 def earlier_names(folder: str) -> list[str]:
-    """The files of the index that is in the folder, if any. A list that is not ours is an error."""
-    return read_list(folder) if os.path.exists(os.path.join(folder, LIST_NAME)) else []
+    """The files that are left of the index in the folder, if any. A list that is not ours is an error."""
+    listed = read_list(folder) if os.path.exists(os.path.join(folder, LIST_NAME)) else []
+    return [name for name in listed if os.path.isfile(os.path.join(folder, name))]
 
 
 def publish(folder: str, names: list[str]) -> None:

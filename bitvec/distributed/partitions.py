@@ -85,7 +85,7 @@ def counted(queries: Any, kind: str) -> tuple[Any, int | None]:
     if isinstance(queries, str | bytes) or not np.iterable(queries):
         return queries, None
     if not hasattr(queries, "ndim") and not isinstance(queries, list | tuple):
-        queries = list(queries) if kind == "sequences" else np.asarray(queries)
+        queries = queries.tolist() if hasattr(queries, "tolist") else list(queries)
     if kind == "sequences" or not len(queries):
         return queries, len(queries)
     has_rows = queries.ndim > 1 if hasattr(queries, "ndim") else np.ndim(queries[0])

@@ -129,7 +129,7 @@ class ShardedIdentifier:
         ]
         try:
             gathered(saving, progress)
-        except Exception:
+        except (Exception, KeyboardInterrupt):
             self._cluster.distributed.wait(saving)
             self._cluster.submit("discard", partial(folder.discard, directory, names)).result()
             raise

@@ -8,6 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from bitvec import Identifier, VectorPerceptron
@@ -114,6 +115,7 @@ def test_sequences_with_an_empty_shard(client):
     single = Identifier(pd.concat([reads[:30], reads[60:]]))
     assert sharded.n_shards == 2
     assert_same(sharded.search(reads.tolist(), 2), single.search(reads.tolist(), 2))
+    assert_same(sharded.identify(pa.array(reads)), single.identify(reads))
     assert_same(sharded.identify(reads[70]), single.identify(reads[70]))
 
 
@@ -176,6 +178,20 @@ def test_save_and_load(pair, client, tmp_path):
     assert sorted(tmp_path.iterdir()) == files
     assert len(files) == 5
     assert_alike(loaded, pair[1], QUERIES)
+
+
+def test_an_interrupted_save_leaves_nothing_and_a_whole_one_restores_a_lost_file(pair, tmp_path):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pair[0].save(tmp_path, progress=interrupt)
+    assert list(tmp_path.iterdir()) == []
+    pair[0].save(tmp_path)
+    loaded = ShardedIdentifier.load(tmp_path)
+    next(tmp_path.glob("*.bv")).unlink()
+    loaded.save(tmp_path)
+    assert_same(ShardedIdentifier.load(tmp_path).identify(QUERIES), pair[1].identify(QUERIES))
 
 
 def test_an_index_saved_over_its_own_files_can_still_recover(client, tmp_path):
@@ -281,6 +297,13 @@ def test_losing_every_worker_during_a_build_is_an_error(client, monkeypatch):
 
     with pytest.raises(RuntimeError, match="every worker was lost"):
         ShardedIdentifier(da.from_array(PATTERNS, -1).map_blocks(fatal, meta=PATTERNS[:0]))
+
+
+def test_a_closed_client_is_named(client):
+    with type(client)(client.scheduler.address, set_as_default=False) as second:
+        index = ShardedIdentifier(da.from_array(PATTERNS), client=second)
+    with pytest.raises(RuntimeError, match="client is closed"):
+        index.identify(QUERIES)
 
 
 def test_without_dask_the_error_names_the_extra():
