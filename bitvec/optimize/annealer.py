@@ -79,7 +79,9 @@ def anneal(
     )
     if not problem.n_variables:
         empty, values = np.empty(0, np.int8), np.array([problem.offset])
-        return Solution(problem.offset, 0, 0, "sweeps", "none", settings.seed, values, problem, [empty], [])
+        met = target is not None and (problem.offset >= target if problem.maximize else problem.offset <= target)
+        ending = "target" if met else "sweeps"
+        return Solution(problem.offset, 0, 0, ending, "none", settings.seed, values, problem, [empty], [])
     if keep > 1:
         require_memory(f"keeping {keep:,} states", 3 * keep * problem.n_variables * settings.threads)
     chosen = problem._kernel if kernel is None else make_kernel(problem._couplings, kernel)

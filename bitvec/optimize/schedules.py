@@ -89,7 +89,7 @@ def _fields(couplings: Couplings, minimum: Spins, unit: float) -> tuple[Floats, 
     felt = (fields > unit / 2) & (norms > 0)
     fields = fields[felt]
     if not len(fields):
-        smallest = float(couplings.largest.max()) or unit
+        smallest = max(float(couplings.largest.max()), unit)
         return np.array([smallest]), smallest
     ratios = np.sort(fields / norms[felt])
     mean, bias = float(ratios.sum()) / len(ratios), float(abs(couplings.biases).sum() / couplings.norms.sum())

@@ -57,6 +57,8 @@ class Search:
         self.run_numbers = itertools.count(1)
         # Runs past this one stop and are left out. Earlier ones go on, so that threads do not change the result.
         self.last_run = math.inf
+        # The state with which that run met the target.
+        self.on_target = b""
         self.stopped_by = ""
         # Whether the time limit cut a run's sweeps, even if that run then ended early.
         self.hurried = False
@@ -88,9 +90,10 @@ class Search:
             raise self.errors[0]
         return self.conclude()
 
-    def stop_at_target(self, run: int) -> None:
+    def stop_at_target(self, run: int, spins: bytes) -> None:
         with self.records._lock:
-            self.last_run = min(self.last_run, run)
+            if run < self.last_run:
+                self.last_run, self.on_target = run, spins
         self.stopped_by = self.stopped_by or "target"
 
     def halted(self, run: int) -> bool:
@@ -121,7 +124,7 @@ class Search:
         states = block.kept()
         self.records.add(0, states)
         if self.target.met_by(*min(states)):
-            self.stop_at_target(0)
+            self.stop_at_target(0, min(states)[1])
 
     def knots(self) -> Knots:
         return find_knots(self.problem._couplings, as_spins(self.records.spins), self.kernel.unit)
@@ -183,7 +186,7 @@ class Search:
                 block.quench(LAST_QUENCH)
                 extra.append(self.refine(block, self.sweeps_by_run[run]))
                 if self.target.met_by(*extra[0]):
-                    self.stop_at_target(run)
+                    self.stop_at_target(run, extra[0][1])
         finally:
             self.records.add(run, [*block.kept(), *extra])
         return extra[0][0] if extra else block.best_energy
@@ -236,7 +239,7 @@ class Search:
             best = min(block.kept())
             self.records.improve(*best)
             if self.target.met_by(*best):
-                self.stop_at_target(run)
+                self.stop_at_target(run, best[1])
         self.report()
         return made
 
@@ -275,17 +278,17 @@ class Search:
         entries = self.records.best(last_run)
         found = [spins for _, _, spins in entries]
         if self.stopped_by != "target":
-            energy, polished = refined(problem, self.kernel, entries[0][0], found[0])
+            polished = refined(problem, self.kernel, entries[0][0], found[0])[1]
             if polished not in found:
                 found.insert(0, polished)
-                if not self.stopped_by and self.target.met_by(energy, polished):
-                    self.stopped_by = "target"
-        if self.settings.initial is not None:
-            # Rounded weights may rank it below a state that is in truth a little worse.
-            given = refined(problem, self.kernel, 0, self.settings.initial.tobytes(), descend=False)[1]
-            found = list(dict.fromkeys([*found, given]))
+        # Rounded weights may rank these two below a state that is in truth a little worse.
+        for spins in self.on_target, b"" if self.settings.initial is None else self.settings.initial.tobytes():
+            if spins and (state := refined(problem, self.kernel, 0, spins, descend=False)[1]) not in found:
+                found.append(state)
         values = [problem._evaluate(as_spins(spins)) for spins in found]
         order = sorted(range(len(found)), key=values.__getitem__, reverse=problem.maximize)[: self.settings.keep]
+        if self.stopped_by != "interrupt" and self.target.met_by_value(values[order[0]]):
+            self.stopped_by = "target"
         seconds = perf_counter() - self.began
         ran_out = self.on_ladder or self.hurried or self.began + seconds >= self.deadline
         return Solution(

@@ -25,9 +25,12 @@ class Target:
         )
 
     def met_by(self, energy: float, spins: bytes) -> bool:
-        if energy > self.goal or self.objective is None:
+        if energy > self.goal:
             return False
-        if self.exact:
-            return True
-        miss = self.problem._evaluate(as_spins(spins)) - self.objective
+        return self.exact or self.met_by_value(self.problem._evaluate(as_spins(spins)))
+
+    def met_by_value(self, value: float) -> bool:
+        if self.objective is None:
+            return False
+        miss = value - self.objective
         return (-miss if self.problem.maximize else miss) <= self.tolerance

@@ -262,3 +262,25 @@ def test_the_trace_falls_to_the_result_and_plots():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         anneal(glass(20), **options)
+
+
+def test_a_target_that_the_last_descent_meets_is_reported():
+    problem, options = glass(3000), {"time_limit": 1e-9, "seed": 0, "threads": 1}
+    reached = anneal(problem, **options).objective
+    assert anneal(problem, target=reached, **options).stopped_by == "target"
+    assert anneal(problem, target=2 * reached, **options).stopped_by == "time_limit"
+    assert [anneal(Problem.qubo({}), target=target).stopped_by for target in (0, -1)] == ["target", "sweeps"]
+
+
+def test_rounded_weights_never_hide_the_state_that_met_the_target():
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        J = np.triu(rng.integers(-3, 4, (10, 10)) + 1e-9 * rng.normal(size=(10, 10)), 1)
+        target = energies(J, np.zeros(10), all_spins(10)).min() + 1e-12
+        found = anneal(Problem.ising(J), target=target, sweeps=20, seed=seed)
+        assert (found.stopped_by == "target") == (found.objective <= target)
+
+
+def test_couplings_that_vanish_beside_the_fields():
+    problem = Problem.ising({(0, 1): 1e-300}, h=[1e90, -1e90])
+    assert anneal(problem, seed=0).state == {0: -1, 1: 1}
