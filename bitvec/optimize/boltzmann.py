@@ -207,6 +207,9 @@ class BoltzmannMachine(Model):
 
     def _spins(self, X: Any, missing: Any = None, partial: bool = False) -> tuple[Spins, int | None]:
         """Rows of spins, with 0 for unknown, and the value that stood for -1 if any did."""
+        if hasattr(X, "toarray"):
+            require_memory("the patterns as a dense array", 16 * X.shape[0] * X.shape[-1])
+            X = X.toarray()
         plain = isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and not isinstance(X, np.ma.MaskedArray)
         values = np.atleast_2d(X if plain else real_array("patterns", X))
         if values.ndim != 2 or values.shape[1] != self.n_visible:

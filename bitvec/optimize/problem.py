@@ -44,8 +44,8 @@ class Problem(Model):
 
         J is a symmetric or triangular matrix, dense or sparse, or `{(u, v): w}`. h is a vector or `{u: w}`.
         """
-        if isinstance(J, Mapping) and h is not None and not isinstance(h, Mapping):
-            h = dict(enumerate(h))
+        if isinstance(J, Mapping) and not hasattr(J, "tocoo") and h is not None:
+            h = _by_label(h, J)
         weights = without_loops("J", to_weights("J", J, False, h if isinstance(h, Mapping) else ()))
         if h is not None:
             weights.diagonal[:] = _biases(h, weights)
@@ -98,7 +98,7 @@ class Problem(Model):
         return values if labels is None else dict(zip(labels, values.tolist(), strict=True))
 
     def _to_spins(self, state: Any) -> Spins:
-        if isinstance(state, Mapping):
+        if isinstance(state, Mapping) or (self._weights.labels and hasattr(state, "keys")):
             try:
                 state = [state[label] for label in self._weights.labels or range(self.n_variables)]
             except KeyError as error:
@@ -158,6 +158,20 @@ def without_loops(name: str, weights: Weights) -> Weights:
         i = int(np.flatnonzero(weights.diagonal)[0])
         raise ValueError(f"{name} has {weights.diagonal[i]} at {weights.name(i, i)}, but its diagonal must be zero")
     return weights
+
+
+def _by_label(h: Any, pairs: Mapping[Any, Any]) -> dict[Hashable, Any]:
+    """A pandas Series has labels, as a dict does. Those of a vector are its positions."""
+    if hasattr(h, "keys"):
+        return dict(h)
+    vector = real_array("h", h)
+    if vector.ndim != 1:
+        raise ValueError(f"h must be a vector or a dict, not of shape {vector.shape}")
+    numbered = dict[Hashable, Any](enumerate(vector.tolist()))
+    for label in isa.annealing.number_ends("J", pairs)[0] if numbered else ():
+        if label not in numbered:
+            raise ValueError(f"h is a vector for the variables 0 to {len(vector) - 1}, but J has {label!r}: use a dict")
+    return numbered
 
 
 def _biases(h: Any, weights: Weights) -> Floats:

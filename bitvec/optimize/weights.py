@@ -39,7 +39,7 @@ def real_array(name: str, values: Any) -> Floats:
         values = np.ma.filled(values.astype(float), np.nan)
     array = np.asarray(values)
     if array.dtype.kind not in "biufO" or (array.dtype == object and any(isinstance(v, str) for v in array.flat)):
-        raise TypeError(f"{name} must be real numbers, not {array.dtype.name} values")
+        raise TypeError(f"{name} must be real numbers, not {'text' if array.dtype.kind in 'OSU' else array.dtype}")
     try:
         doubles = np.asarray(array, np.float64, order="C")
     except (TypeError, OverflowError) as error:
@@ -69,10 +69,11 @@ def from_pairs(first: Any, second: Any, values: Floats, n: int) -> tuple[Weights
 
 def to_weights(name: str, source: Any, summed: bool, more_labels: Collection[Hashable] = ()) -> Weights:
     """If `summed`, a pair weighs the sum of its two entries. If not, it must be given once."""
-    if isinstance(source, Mapping):
-        return _from_dict(name, source, summed, more_labels)
+    # SciPy's DOK matrices are dicts too.
     if hasattr(source, "tocoo"):
         return _from_sparse(name, source, summed)
+    if isinstance(source, Mapping):
+        return _from_dict(name, source, summed, more_labels)
     matrix = real_array(name, source)
     _check_square(name, matrix.shape)
     n = len(matrix)

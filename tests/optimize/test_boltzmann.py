@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse
 
 import bitvec
 from bitvec import BoltzmannMachine
@@ -85,6 +86,11 @@ def test_two_draws_differ_and_a_rerun_gives_the_same_pair(tmp_path):
     assert (loaded.sample(40) == draws[1]).all()
     assert divergence(loaded.partial_fit(ENCODER, steps=200), ENCODER) < divergence(first, ENCODER)
     assert loaded.footprint().weight_bytes == 4 * 11 * 11
+
+
+def test_sparse_patterns_are_read_as_dense_ones():
+    sparse, dense = (BoltzmannMachine(3, 1, seed=0).fit(X, steps=5) for X in (scipy.sparse.csr_array(XOR), XOR))
+    assert (sparse.weights == dense.weights).all()
 
 
 def test_a_failed_fit_changes_nothing():

@@ -142,3 +142,22 @@ def test_saving_and_pickling(problem, tmp_path):
 def test_a_damaged_state_is_refused(damage):
     with pytest.raises(ValueError, match=r"out of range|do not fit"):
         Problem._from_state(Problem.qubo([[1, 2], [0, 1]])._state() | damage)
+
+
+def test_a_dok_matrix_is_a_matrix_although_it_is_a_dict():
+    J = scipy.sparse.dok_array(np.array([[0, 2, 0], [2, 0, 0], [0, 0, 0]]))
+    problem = Problem.ising(J, h=[1, 0, 4])
+    assert (problem.labels, problem.objective([1, 1, -1])) == (None, -1)
+
+
+@pytest.mark.parametrize("pair", [("a", "b"), (1, 2)])
+def test_a_vector_of_fields_must_cover_the_labels(pair):
+    with pytest.raises(ValueError, match="variables 0 to 1, but J has"):
+        Problem.ising({pair: 1}, h=[1, 2])
+
+
+def test_a_series_is_read_by_its_labels():
+    Series = pytest.importorskip("pandas").Series
+    problem = Problem.ising({("a", "b"): 1}, h=Series({"b": 2, "a": 5}))
+    assert problem.labels == ["a", "b"]
+    assert problem.objective(Series({"b": -1, "a": 1})) == 2
