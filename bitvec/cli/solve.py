@@ -62,12 +62,18 @@ def solve(
     for path in filter(None, (output, plot)):
         if path.exists() and path.samefile(file):
             raise ValueError(f"{path} is the problem itself; write to another file")
-    figure = import_extra("matplotlib.figure", "plot").Figure(layout="tight") if plot else None
+    if plot:
+        if output and plot.resolve() == output.resolve():
+            raise ValueError(f"{plot} cannot hold both the state and the plot")
+        figure = import_extra("matplotlib.figure", "plot").Figure(layout="tight")
+        image_type, image_types = plot.suffix[1:].lower(), figure.canvas.get_supported_filetypes()
+        if image_type not in image_types:
+            raise ValueError(f"the name of the plot must end in one of .{', .'.join(image_types)}")
     if not quiet:
         click.echo(repr(problem).removeprefix("<Problem: ").removesuffix(">"), err=True)
-    # The file is opened first, so that a path that cannot be written costs no search.
-    with replacing(output) if output else nullcontext() as stream:
-        with nullcontext() if quiet else progress_bar("annealing") as progress:
+    # The files are opened first, so that a path that cannot be written costs no search.
+    with replacing(plot) if plot else nullcontext() as image:
+        with replacing(output) if output else nullcontext() as stream, progress_bar("annealing", quiet) as progress:
             found = anneal(
                 problem,
                 time_limit=time_limit,
@@ -77,18 +83,19 @@ def solve(
                 threads=threads,
                 progress=progress,
             )
+            if stream is not None:
+                state = found.state
+                pairs = state.items() if isinstance(state, dict) else enumerate(state.tolist(), first)
+                stream.write("".join(f"{variable} {value}\n" for variable, value in pairs).encode())
         click.echo(repr(found.objective).removesuffix(".0"))
-        if stream is not None:
-            pairs = found.state.items() if isinstance(found.state, dict) else enumerate(found.state.tolist(), first)
-            stream.write("".join(f"{variable} {value}\n" for variable, value in pairs).encode())
+        if image is not None:
+            found.plot(figure.subplots())
+            figure.savefig(image, format=image_type)
     if not quiet:
         ending = found.stopped_by.replace("_", " ")
         click.echo(
             f"{found.seconds:.3g} s, {found.sweeps:,} sweeps, seed {found.seed}, stopped by {ending}",
             err=True,
         )
-    if figure is not None:
-        found.plot(figure.subplots())
-        figure.savefig(plot)
     if target is not None and found.stopped_by != "target":
         raise SystemExit(1)

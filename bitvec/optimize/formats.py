@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -177,10 +177,22 @@ def _parse(
     nodes, counts = np.unique(first[first == second], return_counts=True)
     if (counts > 1).any():
         repeated = (int(nodes[counts.argmax()]),) * 2
-    if repeated:
-        same = np.equal(sorted(repeated), np.sort(table[:2], axis=0).T).all(1)
-        raise body.error(int(np.flatnonzero(same)[1]), "repeats a pair; each must be given once")
+    _refuse_repeat(body, table[:2], repeated)
     return _problem(weights, kind, maximize, found == "orlib"), 1
+
+
+def _refuse_repeat(section: Section, ends: Any, repeated: tuple[int, int] | None) -> None:
+    if repeated:
+        same = np.equal(sorted(repeated), np.sort(ends, axis=0).T).all(1)
+        raise section.error(int(np.flatnonzero(same)[1]), "repeats a pair; each must be given once")
+
+
+def _summed(section: Section, ends: Any, values: Floats, n: int, kind: str) -> Weights:
+    """Repeated terms add up. But a graph may list each edge from both ends, and summing would double its cuts."""
+    weights, repeated = from_pairs(ends[0], ends[1], values, n)
+    if kind == "max_cut":
+        _refuse_repeat(section, ends, repeated)
+    return weights
 
 
 def _counts(section: Section, words: list[str], length: int, meaning: str) -> list[int]:
@@ -224,7 +236,7 @@ def _qbsolv(whole: Section, kind: str, maximize: bool | None) -> Problem:
     first, second, values = body.entries(0, n - 1)
     _check_count("diagonal entries", n_diagonal, int((first == second).sum()))
     _check_count("couplers", n_couplers, int((first != second).sum()))
-    return _problem(from_pairs(first, second, values, n)[0], kind, maximize)
+    return _problem(_summed(body, (first, second), values, n, kind), kind, maximize)
 
 
 def _coo(whole: Section, kind: str | None, maximize: bool | None) -> Problem:
@@ -239,8 +251,7 @@ def _coo(whole: Section, kind: str | None, maximize: bool | None) -> Problem:
     table = whole.entries(0, MAX_EXACT_INTEGER - 1)
     # Only the variables that appear exist, as in dimod; with gaps, they keep their numbers as labels.
     labels, ends = np.unique(table[:2].astype(np.int64), return_inverse=True)
-    first, second = ends.reshape(2, -1)
-    weights = from_pairs(first, second, table[2], len(labels))[0]
+    weights = _summed(whole, ends.reshape(2, -1), table[2], len(labels), kind)
     if labels[-1] >= len(labels):
         weights = weights._replace(labels=labels.tolist())
     return _problem(weights, kind, maximize)

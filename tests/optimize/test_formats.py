@@ -104,6 +104,12 @@ def test_a_graph_with_a_loop_is_not_taken_for_a_qubo(tmp_path):
     assert read(tmp_path, text, format="gset").objective([1, -1, 1]) == 2
 
 
+def test_edges_listed_from_both_ends_do_not_double_the_cut(tmp_path):
+    for text in "5 7 1\n7 9 1\n7 5 1\n", "p qubo 0 2 0 2\n0 1 1\n1 0 1\n":
+        with pytest.raises(ValueError, match=r"line 3 .* repeats a pair"):
+            read(tmp_path, text, kind="max_cut")
+
+
 def test_damaged_files_give_a_problem_or_a_value_error(tmp_path):
     rng, outcomes = random.Random(0), set()
     pieces = [*"0123456789 \n\t#cp.-+e,\0\x0c\x85٣", "nan", "1e400", "9" * 30, "9" * 5000, "qubo", " 1 1 1\n", ""]
@@ -168,5 +174,7 @@ def test_solve_reports_a_missed_target_and_bad_paths(solve, tmp_path):
 
 def test_solve_plots(solve, tmp_path):
     pytest.importorskip("matplotlib")
+    for plot in "no/trace.png", "trace.xyz", "trace.png -o trace.png":
+        assert solve(f"graph.txt --plot {plot}")[:2] == (2, "")
     assert solve("graph.txt --plot trace.png")[0] == 0
     assert (tmp_path / "trace.png").read_bytes().startswith(b"\x89PNG")
