@@ -58,19 +58,19 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
     def sample(
         self,
         bqm: Any,
-        *,
         beta_range: Any = None,
         num_reads: int | None = None,
         num_sweeps: int | None = None,
         num_sweeps_per_beta: int = 1,
         beta_schedule_type: str | None = None,
-        beta_schedule: Any = None,
         seed: int | None = None,
         interrupt_function: Callable[[], Any] | None = None,
+        beta_schedule: Any = None,
         initial_states: Any = None,
         initial_states_generator: str = "random",
         randomize_order: bool = False,
         proposal_acceptance_criteria: str = "Metropolis",
+        *,
         time_limit: float | None = None,
         energy_threshold: float | None = None,
         threads: int | None = None,
@@ -108,6 +108,10 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
         if time_limit is not None or energy_threshold is not None:
             if interrupt_function is not None:
                 raise ValueError("interrupt_function cannot go with time_limit or energy_threshold")
+            cooling: dict[str, Any] = {} if knots else {"schedule": temperatures}
+            if not knots and beta_schedule_type in (None, "geometric") and (temperatures[:1] > temperatures[-1:]).any():
+                # The ends alone leave the length open, so that all the time is used.
+                cooling = {"hot": temperatures[0], "cold": temperatures[-1]}
             found = anneal(
                 problem,
                 time_limit=time_limit,
@@ -116,10 +120,10 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: igno
                 seed=seed,
                 initial=None if starts is None else problem._to_state(starts[0]),
                 keep=n_reads,
-                schedule=temperatures if knots is None else "auto",
                 rule="heat_bath" if heat_bath else "metropolis",
                 order="random" if randomize_order else "sweep",
                 threads=threads,
+                **cooling,
             )
             spins = np.array(found._spins)
         elif not variables:

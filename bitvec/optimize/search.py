@@ -125,6 +125,16 @@ class Search:
         self.records.add(0, states)
         if self.target.met_by(*min(states)):
             self.stop_at_target(0, min(states)[1])
+        if self.settings.keep > 1 and self.settings.time_limit:
+            self.leave_time_to_evaluate(states[0][1])
+
+    def leave_time_to_evaluate(self, spins: bytes) -> None:
+        """The objective of each kept state is recomputed at the end, which can take as long as the search."""
+        began = perf_counter()
+        self.problem._evaluate(as_spins(spins))
+        # A small problem has few states.
+        n_states = min(self.settings.keep, 2 ** min(len(spins), 32))
+        self.deadline -= min(n_states * (perf_counter() - began), (self.deadline - self.began) / 2)
 
     def knots(self) -> Knots:
         return find_knots(self.problem._couplings, as_spins(self.records.spins), self.kernel.unit)

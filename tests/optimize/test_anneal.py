@@ -284,3 +284,22 @@ def test_rounded_weights_never_hide_the_state_that_met_the_target():
 def test_couplings_that_vanish_beside_the_fields():
     problem = Problem.ising({(0, 1): 1e-300}, h=[1e90, -1e90])
     assert anneal(problem, seed=0).state == {0: -1, 1: 1}
+
+
+def test_the_time_limit_leaves_room_to_evaluate_the_kept_states(monkeypatch):
+    problem, totals = glass(100), []
+    clock, evaluate = [0.0], problem._evaluate
+
+    def slowly(spins):
+        clock[0] += 1
+        return evaluate(spins)
+
+    def note(done, total):
+        totals.append(total)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("bitvec.optimize.annealer.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("bitvec.optimize.search.perf_counter", lambda: clock.append(0) or clock[0] + len(clock) * 1e-6)
+    monkeypatch.setattr(problem, "_evaluate", slowly)
+    anneal(problem, time_limit=100, keep=30, threads=1, progress=note)
+    assert totals == [pytest.approx(70_000, abs=10)]

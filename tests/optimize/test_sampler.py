@@ -3,6 +3,7 @@ import unittest
 import numpy as np
 import pytest
 
+from bitvec import anneal
 from tests.optimize.twins import all_spins, distance_from
 
 dimod = pytest.importorskip("dimod")
@@ -73,3 +74,17 @@ def test_bad_arguments():
             Sampler().sample(bqm, **options)
     with pytest.warns(dimod.exceptions.SamplerUnknownArgWarning):
         Sampler().sample(bqm, chain_strength=2)
+
+
+def test_arguments_come_in_dwaves_order():
+    samples = Sampler().sample(dimod.BQM({0: 1}, {}, 0, "SPIN"), (1, 9), 3, 10, 2, "linear", 7)
+    assert (len(samples), samples.info["beta_schedule_type"], samples.info["seed"]) == (3, "linear", 7)
+
+
+def test_a_beta_range_does_not_cut_the_time_limit_short(monkeypatch):
+    found = []
+    monkeypatch.setattr(
+        "bitvec.optimize.sampler.anneal", lambda *args, **options: found.append(anneal(*args, **options)) or found[0]
+    )
+    Sampler().sample(dimod.BQM({0: 1}, {}, 0, "SPIN"), beta_range=(0.1, 5), time_limit=0.1)
+    assert found[0].stopped_by == "time_limit"
