@@ -150,6 +150,8 @@ def _parse(
     if number is not None and found != "orlib":
         raise ValueError("only an OR-Library file holds several problems to choose from by number")
     if found == "coo":
+        if not format and _is_counts(words, body):
+            raise whole.error(0, "looks like a header of counts: delete it, or say --as coo if it is an entry")
         return _coo(whole, kind, maximize), 0
     if found == "qbsolv":
         return _qbsolv(whole, kind or "qubo", maximize), 0
@@ -179,6 +181,17 @@ def _parse(
         repeated = (int(nodes[counts.argmax()]),) * 2
     _refuse_repeat(body, table[:2], repeated)
     return _problem(weights, kind, maximize, found == "orlib"), 1
+
+
+def _is_counts(words: list[str], body: Section) -> bool:
+    """Whether a first line of three numbers gives the size and the number of the entries that follow."""
+    if not all(word.isascii() and word.isdigit() for word in words) or max(map(len, words)) > 18:
+        return False
+    size, *counts = map(int, words)
+    if max(counts) < 4 or max(counts) > body.text.count("\n"):
+        return False
+    table = body.entries(0, MAX_EXACT_INTEGER - 1)
+    return table.shape[1] in counts and size >= table[:2].max()
 
 
 def _refuse_repeat(section: Section, ends: Any, repeated: tuple[int, int] | None) -> None:

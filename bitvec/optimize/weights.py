@@ -74,6 +74,9 @@ def to_weights(name: str, source: Any, summed: bool, more_labels: Collection[Has
         return _from_sparse(name, source, summed)
     if isinstance(source, Mapping):
         return _from_dict(name, source, summed, more_labels)
+    if hasattr(source, "loc") and source.ndim == 2 and source.columns.is_unique:
+        # A DataFrame's entry belongs to its two labels, in whatever order its columns stand.
+        source = source[source.index] if set(source.index) == set(source.columns) else source
     matrix = real_array(name, source)
     _check_square(name, matrix.shape)
     n = len(matrix)

@@ -93,8 +93,9 @@ class Delimited(Grid):
 
     def _parse(self, lines: Lines, layout: Layout, n_fields: int, header: str | None) -> Block:
         # Files that were joined with `cat` repeat their header and their comments.
-        if header and header[1:] in lines.text:
+        if header and layout.header and (name := max(layout.header.cells, key=len)) in lines.text:
             lines = lines._replace(text=f"\n{lines.text}".replace(header, "\n\n")[1:])
+            self._refuse_reordered(lines, layout.header, name)
         if layout.has_comments and "#" in lines.text:
             lines = lines._replace(text=COMMENT.sub("", lines.text))
         lines = Lines(self._dialect.tidied(lines.text), lines.first)
@@ -108,6 +109,17 @@ class Delimited(Grid):
         if widths is not None and not self._dialect.fps:
             block.reject(widths != layout.width, lambda row: _raggedness(widths[row], layout))
         return block
+
+    def _refuse_reordered(self, lines: Lines, header: Row, name: str) -> None:
+        """Look for the header's names in another order, on the first lines that hold this one of them."""
+        for match in islice(re.finditer(re.escape(name), lines.text), 16):
+            start = lines.text.rfind("\n", 0, match.start()) + 1
+            line = lines.text[start : lines.text.find("\n", start) % (len(lines.text) + 1)]
+            cells = [cell.strip(' "') for cell in line.split(self._separator)]
+            # Single letters and numbers in any order are as likely to be data.
+            if cells != header.cells and sorted(cells) == sorted(header.cells) and len(name) > 1 and not name.isdigit():
+                where = "line " + str(lines.first + lines.text.count("\n", 0, start))
+                raise self._source.error("repeats the header in another order: add the joined files one by one", where)
 
     def _split_regular(self, lines: Lines, layout: Layout, n_fields: int) -> _Split | None:
         """None unless every line is one row of `n_fields` fields."""

@@ -73,7 +73,8 @@ class _Table:
         if self.task.header is not None:
             return self.task.header
         first, cells = row.cells[0], [cell for cell in row.cells if cell]
-        if (is_id_name(first) or first.lower() in alleles.FIRST_HEADERS) and first not in column_cells(below, 0):
+        recurs = any(other.cells[0] == first and sorted(other.cells) != sorted(row.cells) for other in below)
+        if (is_id_name(first) or first.lower() in alleles.FIRST_HEADERS) and not recurs:
             return True
         keys = {name_key(str(name)) for name in self.stored_names or ()}
         if mostly(cells, lambda cell: name_key(cell) in keys and not is_number(cell)):

@@ -113,6 +113,10 @@ class Table:
         if self._task.adding:
             cause = "is text, but the index holds only numbers there (make it again with --as-text)"
             faults.reject(where([isinstance(meaning, str) for meaning in meanings]), cause)
+        if self._kind == "alleles" and not self._task.adding:
+            n_hashed = np.array([isinstance(meaning, str) for meaning in meanings])[codes].sum()
+            if n_hashed > 0.9 * max(values.size - unknown.sum(), values.shape[1]):
+                raise self._task.error("holds hashed alleles, but the index holds allele numbers, so none can match")
         marked = _apply_marks(meanings, where, faults)
         return self._finished(values, unknown if marked is None else unknown | marked, faults)
 

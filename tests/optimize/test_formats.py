@@ -178,3 +178,11 @@ def test_solve_plots(solve, tmp_path):
         assert solve(f"graph.txt --plot {plot}")[:2] == (2, "")
     assert solve("graph.txt --plot trace.png")[0] == 0
     assert (tmp_path / "trace.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("header", ["5 4 1", "5 5 4"])
+def test_a_header_of_three_counts_is_not_taken_for_an_edge(tmp_path, header):
+    path = tmp_path / "graph.txt"
+    path.write_text(f"{header}\n1 2 1\n2 3 1\n3 4 1\n1 5 1\n")
+    with pytest.raises(ValueError, match=r"line 1 .* header of counts"):
+        read_problem(path, kind="max_cut")

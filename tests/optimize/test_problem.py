@@ -161,3 +161,11 @@ def test_a_series_is_read_by_its_labels():
     problem = Problem.ising({("a", "b"): 1}, h=Series({"b": 2, "a": 5}))
     assert problem.labels == ["a", "b"]
     assert problem.objective(Series({"b": -1, "a": 1})) == 2
+
+
+def test_a_frames_columns_follow_its_index():
+    import pandas
+
+    frame = pandas.DataFrame([[1, 2], [0, -5]], index=["a", "b"], columns=["a", "b"])
+    solution = anneal(Problem.qubo(frame[["b", "a"]]), seed=0)
+    assert (solution.objective, solution.state.tolist()) == (-5, [0, 1])

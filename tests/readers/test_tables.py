@@ -255,3 +255,15 @@ def test_a_lone_column_of_long_cells_is_not_one_symbol_unasked(cell, write):
 
 def test_an_index_of_a_header_alone_knows_that_it_holds_alleles(write):
     assert read(write(f"FILE,{LOCI}\n")).kind == "alleles"
+
+
+def test_joined_files_with_their_columns_in_another_order(write):
+    with pytest.raises(ReadError, match=r"line 4.*repeats the header in another order"):
+        read(write("id,colour,size\na,red,big\nb,blue,small\nid,size,colour\nc,big,red\n", "joined.csv"))
+
+
+def test_hashed_queries_of_numbered_alleles_are_refused(write):
+    index = read(write("FILE\tg1\tg2\ns\t1\t2\n", "store.tsv")).index()
+    with pytest.raises(ReadError, match="holds hashed alleles"):
+        read(write(f"FILE\tg1\tg2\nq\t{MD5}\t{MD5}\n"), like=index)
+    assert index.identify(read(write(f"FILE\tg1\tg2\nq\t1\t{MD5}\n"), like=index).patterns).distances == [1]
