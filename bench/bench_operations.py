@@ -115,15 +115,15 @@ def test_upkeep(race, rng, tmp_path):
         {peer: (partial(faiss.write_index_binary, hashed, path + "2"), 1)},
     )
     race(f"{name}, load", (partial(bitvec.load, path), 1), {peer: (partial(faiss.read_index_binary, path + "2"), 1)})
-    for count in (1, 1000):
-        new = np.split(workloads.random_bytes(rng, 100 * count, 32), 100)
-        ours, theirs = (lambda add=add, new=new: list(map(add, new)) for add in (index.add, hashed.add))
-        race(f"{name}, add {count:,}", (ours, 100), {peer: (theirs, 100)}, 1)
     ours, theirs = (
         lambda remove=remove: [remove(np.array([row])) for row in range(100)]
         for remove in (index.remove, flat.remove_ids)
     )
     race(f"{name}, remove 1", (ours, 100), {"faiss flat": (theirs, 100)}, 1)
+    for count in (1, 1000):
+        new = np.split(workloads.random_bytes(rng, 100 * count, 32), 100)
+        ours, theirs = (lambda add=add, new=new: list(map(add, new)) for add in (index.add, hashed.add))
+        race(f"{name}, add {count:,}", (ours, 100), {peer: (theirs, 100)}, 1)
 
 
 def test_a_lone_scan_beside_the_bandwidth(race, rng):

@@ -94,6 +94,17 @@ PRIMITIVE unsigned vec_signs(vec v) { return (unsigned)(v >> 63); }
 PRIMITIVE int vec_any(vec v) { return v != 0; }
 #endif
 
+/* vec_min is for lanes below 2^31. */
+PRIMITIVE vec vec_min(vec a, vec b) {
+#if defined(BITVEC_AVX512)
+    return (vec)_mm512_min_epi32((__m512i)a, (__m512i)b);
+#elif defined(BITVEC_AVX2)
+    return (vec)_mm256_min_epi32((__m256i)a, (__m256i)b);
+#else
+    return b + ((a - b) & -((a - b) >> 63));
+#endif
+}
+
 #define BYTE_LOWS 0x0101010101010101u
 #if defined(BITVEC_AVX2)
 PRIMITIVE void plane_to_bytes(uint8_t *bytes, uint64_t plane, int bit) {

@@ -7,6 +7,7 @@ cdef extern from "isa.h" nogil:
     ctypedef uint64_t vec
     enum: VEC_WORDS, ADDER_COST, POPCOUNT_COST
 
+    vec vec_min(vec a, vec b)
     vec vec_load(const void* source)
     void vec_store(void* target, vec v)
     vec vec_splat(uint64_t word)

@@ -3,6 +3,8 @@
 cdef enum:
     TINY_PATTERNS = 512
 
+cdef uint64_t[2 * BLOCK] NEAR_THEN_FAR = [0] * BLOCK + [1 << 30] * BLOCK
+
 
 cdef inline Py_ssize_t count_known(const Store* store, Py_ssize_t slot, const uint64_t* among) noexcept nogil:
     """The known positions of an incomplete store's pattern, among these if any are given."""
@@ -222,18 +224,25 @@ cdef void measure(
         measure_vectors(segment, probe, collector, rest, stop)
 
 
-cdef inline void measure_every_vector(
+cdef inline vec measure_every_vector(
     const Store* store, const Probe* query, uint64_t* distances, int depth, int span
 ) noexcept nogil:
+    """Padding is given a distance past any margin. Returns the least in each lane."""
     cdef Store view = store[0]
     cdef Probe probe = query[0]
     cdef const uint64_t* pattern
-    cdef vec total
-    cdef Py_ssize_t v
-    for v in range(padded_slots(store) // VEC_WORDS):
-        pattern, total = pattern_at(&view, v * VEC_WORDS), vec_splat(0)
+    cdef vec total, far = vec_splat(1 << 30), least = far
+    cdef Py_ssize_t v = (view.n_patterns - 1) // VEC_WORDS, i
+    for i in range(32 // VEC_WORDS):
+        vec_store(distances + (v + i) * VEC_WORDS, far)
+    total = vec_load(&NEAR_THEN_FAR[BLOCK - (view.n_patterns - v * VEC_WORDS)])
+    while v >= 0:
+        pattern = pattern_at(&view, v * VEC_WORDS)
         add_word(&total, &pattern, &probe, 0, 1, depth, False, False, span, 0)
         vec_store(distances + v * VEC_WORDS, total)
+        least, total = vec_min(least, total), vec_splat(0)
+        v -= 1
+    return least
 
 
 cdef bint measure_tiny(const Segment* segment, const Probe* probe, Collector* collector) noexcept nogil:
@@ -243,25 +252,27 @@ cdef bint measure_tiny(const Segment* segment, const Probe* probe, Collector* co
     """
     cdef const Store* store = &segment.store
     cdef uint64_t distances[TINY_PATTERNS + 32]
-    cdef Py_ssize_t n_chunks = (store.n_patterns + 31) // 32, i
-    cdef uint64_t bound
-    cdef uint32_t lanes
+    cdef uint64_t lane_minima[BLOCK]
+    cdef uint32_t lanes[TINY_PATTERNS >> 5]
+    cdef uint32_t chunks = 0
+    cdef Py_ssize_t least, i
     if store.n_patterns > TINY_PATTERNS or store.n_words > 1 or not nearest_decides(store, collector.request):
         return False
     # Bytes take these shapes, which gain by being compiled apart.
     if store.depth == 1 and store.span == 8:
-        measure_every_vector(store, probe, distances, 1, 8)
+        vec_store(lane_minima, measure_every_vector(store, probe, distances, 1, 8))
     elif store.depth == 2 and store.span == 16:
-        measure_every_vector(store, probe, distances, 2, 16)
+        vec_store(lane_minima, measure_every_vector(store, probe, distances, 2, 16))
     else:
-        measure_every_vector(store, probe, distances, store.depth, store.span)
-    for i in range(32):
-        distances[store.n_patterns + i] = 1 << 30
-    bound = least_of(distances, 32 * n_chunks) + collector.request.margin
-    for i in range(n_chunks):
-        lanes = lanes_below(distances + 32 * i, 32 // VEC_WORDS, bound)
-        if lanes:
-            report(segment, probe, collector, 32 * i, lanes, distances + 32 * i)
+        vec_store(lane_minima, measure_every_vector(store, probe, distances, store.depth, store.span))
+    least = least_of(lane_minima, VEC_WORDS)
+    for i in range((store.n_patterns + 31) >> 5):
+        lanes[i] = lanes_below(distances + 32 * i, 32 // VEC_WORDS, least + collector.request.margin)
+        chunks |= <uint32_t>(lanes[i] != 0) << i
+    while chunks and limit_from(store, collector, 32 * lowest_bit(chunks)) >= least:
+        i = lowest_bit(chunks)
+        report(segment, probe, collector, 32 * i, lanes[i], distances + 32 * i)
+        chunks &= chunks - 1
     return True
 
 

@@ -18,8 +18,8 @@ from libc.string cimport memcmp, memcpy, memset
 
 from bitvec_ext.isa cimport (
     ADDER_COST, POPCOUNT_COST, VEC_WORDS, bit_length, bytes_to_plane, copy_padded, extract_bits, lowest_bit,
-    plane_to_bytes, popcount, prefetch, prefetch_once, select_marked, vec, vec_any, vec_load, vec_or_xor,
-    vec_popcount, vec_signs, vec_splat, vec_store,
+    plane_to_bytes, popcount, prefetch, prefetch_once, select_marked, vec, vec_any, vec_load, vec_min,
+    vec_or_xor, vec_popcount, vec_signs, vec_splat, vec_store,
 )
 
 import numpy as np

@@ -19,7 +19,7 @@ static uint64_t draw(int round) {
 }
 
 static void check_vectors(const uint64_t *a, const uint64_t *b, const uint64_t *c) {
-    uint64_t sum[8], carry[8], mixed[8], counts[8], same[8], any = 0;
+    uint64_t sum[8], carry[8], mixed[8], counts[8], same[8], least[8], any = 0;
     unsigned signs = 0;
     vec x = vec_load(a), y = vec_load(b), z = vec_load(c);
     vec_store(sum, vec_xor3(x, y, z));
@@ -27,7 +27,9 @@ static void check_vectors(const uint64_t *a, const uint64_t *b, const uint64_t *
     vec_store(mixed, vec_or_xor(x, y, z));
     vec_store(counts, vec_popcount(x));
     vec_store(same, vec_splat(b[0]));
+    vec_store(least, vec_min(x >> 33, y >> 33));
     for (int w = 0; w < VEC_WORDS; w++) {
+        CHECK(least[w] == (a[w] < b[w] ? a[w] : b[w]) >> 33);
         uint64_t count = 0;
         for (int i = 0; i < 64; i++) {
             unsigned p = a[w] >> i & 1, q = b[w] >> i & 1, r = c[w] >> i & 1;
