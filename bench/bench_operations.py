@@ -107,23 +107,28 @@ def test_upkeep(race, rng, tmp_path):
     packed, path = workloads.random_bytes(rng, 300_000, 32), str(tmp_path / "index")
     name, peer = "300,000 x 256 bits", "faiss MultiHash 16x16"
     build = partial(multi_hash, packed, 16, 16, 1)
-    index = race(f"{name}, build", (partial(Identifier.from_bits, packed, threads=1), 1), {peer: (build, 1)}, 2)
-    hashed, flat = build(), flat_index(packed)
-    race(
-        f"{name}, save",
-        (partial(index.save, path), 1),
-        {peer: (partial(faiss.write_index_binary, hashed, path + "2"), 1)},
-    )
-    race(f"{name}, load", (partial(bitvec.load, path), 1), {peer: (partial(faiss.read_index_binary, path + "2"), 1)})
+    index, hashed, flat = Identifier.from_bits(packed), build(), flat_index(packed)
+    # Changes go first, since freeing faiss's tables slows the allocations that follow.
     ours, theirs = (
         lambda remove=remove: [remove(np.array([row])) for row in range(100)]
         for remove in (index.remove, flat.remove_ids)
     )
     race(f"{name}, remove 1", (ours, 100), {"faiss flat": (theirs, 100)}, 1)
-    for count in (1, 1000):
+    for count in (1000, 1):
         new = np.split(workloads.random_bytes(rng, 100 * count, 32), 100)
         ours, theirs = (lambda add=add, new=new: list(map(add, new)) for add in (index.add, hashed.add))
         race(f"{name}, add {count:,}", (ours, 100), {peer: (theirs, 100)}, 1)
+    race(
+        "400,000 x 256 bits, save",
+        (partial(index.save, path), 1),
+        {peer: (partial(faiss.write_index_binary, hashed, path + "2"), 1)},
+    )
+    race(
+        "400,000 x 256 bits, load",
+        (partial(bitvec.load, path), 1),
+        {peer: (partial(faiss.read_index_binary, path + "2"), 1)},
+    )
+    race(f"{name}, build", (partial(Identifier.from_bits, packed, threads=1), 1), {peer: (build, 1)}, 2)
 
 
 def test_a_lone_scan_beside_the_bandwidth(race, rng):
