@@ -389,7 +389,9 @@ def distinct_cells(columns, const uint8_t[:, ::1] chosen=None):
         raise ValueError("the mask does not fit the columns")
     cdef Py_ssize_t i, n_words, n_bytes = 0
     cdef Py_ssize_t n_cells = table.height * table.width if chosen is None else np.count_nonzero(chosen)
-    cdef const uint8_t *mask = NULL if chosen is None else &chosen[0, 0]
+    cdef const uint8_t *mask = NULL
+    if chosen is not None:
+        mask = &chosen[0, 0]
     cdef int32_t[::1] codes = np.empty(n_cells, np.int32)
     cdef uint64_t[:, ::1] room = np.empty((n_cells, sizeof(Cell) // 8), np.uint64)
     cdef Cell *words = <Cell *> &room[0, 0]
