@@ -1,6 +1,6 @@
 """python -m bench.embed_glosses OUT.npy [COUNT]: sign bits of all-MiniLM-L6-v2 embeddings of WordNet glosses.
 
-Needs `pip install onnxruntime "tokenizers<1"`, and downloads the model from huggingface.co.
+Needs `pip install onnxruntime "tokenizers<1"`, and downloads the model.
 """
 
 import sys

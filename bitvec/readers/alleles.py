@@ -5,7 +5,8 @@ import re
 from bitvec.readers.numbers import whole_number_of
 
 FIRST_HEADERS = {"file", "st", "#st", "cgst", "rst", "#name", "genome", "sample_id"}
-NOT_LOCI = {"st", "cgst", "rst", "clonal_complex"}
+# HC5, or "HC0 (indistinguishable)", is one of EnteroBase's levels of clustering.
+NOT_LOCI = re.compile(r"#.*|(cg|r)?st|clonal_complex|(collection_)?year|hc\d+(_\(.*\))?", re.DOTALL)
 CALLER_CODES = {"LNF", "PLNF", "PLOT3", "PLOT5", "LOTSC", "NIPH", "NIPHEM", "ALM", "ASM", "PAMA"}
 MISSING = {"", "-", "?", "_", "N", "NA", "N/A", "#N/A", "NAN", "NONE", "NULL", *CALLER_CODES}
 HASH = re.compile(r"[0-9A-F]{16,128}")
@@ -38,4 +39,4 @@ def is_padded(cell: str) -> bool:
 
 
 def is_locus(name: str) -> bool:
-    return not name.startswith("#") and name.lower().replace(" ", "_") not in NOT_LOCI
+    return not NOT_LOCI.fullmatch(name.lower().replace(" ", "_"))

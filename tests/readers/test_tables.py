@@ -267,3 +267,8 @@ def test_hashed_queries_of_numbered_alleles_are_refused(write):
     with pytest.raises(ReadError, match="holds hashed alleles"):
         read(write(f"FILE\tg1\tg2\nq\t{MD5}\t{MD5}\n"), like=index)
     assert index.identify(read(write(f"FILE\tg1\tg2\nq\t1\t{MD5}\n"), like=index).patterns).distances == [1]
+
+
+def test_years_and_cluster_levels_are_not_loci(write, plain):
+    found = read(write("ST\tg1\tYear\tHC0 (indistinguishable)\tHC5\thcp\n7\t1\t2020\t9\t9\t2\n"))
+    assert plain(found) == [[1, 2]]
