@@ -1,4 +1,4 @@
-"""Aligned arrays, and sizes in bytes as people write them."""
+"""Aligned and narrow arrays, and sizes in bytes as people write them."""
 
 import math
 import os
@@ -20,6 +20,20 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.uint64) ->
     buffer = np.zeros(n_bytes + LINE_BYTES, np.uint8)
     start = -buffer.ctypes.data % LINE_BYTES
     return buffer[start : start + n_bytes].view(dtype).reshape(shape)
+
+
+def integer_type(lowest: int, highest: int) -> "np.dtype[np.integer]":
+    """The narrowest type that holds both."""
+    return np.min_scalar_type(highest if lowest >= 0 else min(lowest, -highest - 1))
+
+
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Integers in the smallest type that holds them, copied only if that is smaller."""
+    if numbers.dtype == np.uint8:
+        return numbers
+    lowest = int(numbers.min(initial=0)) if numbers.dtype.kind == "i" else 0
+    dtype = integer_type(lowest, int(numbers.max(initial=0)))
+    return numbers.view(dtype) if dtype.itemsize == numbers.itemsize else numbers.astype(dtype)
 
 
 def parse_bytes(name: str, size: int | str) -> int:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bitvec.export.source import Constants, c_type, integer_type, joined_texts, narrowed, utf8
+from bitvec.engine.memory import integer_type, narrowed
+from bitvec.export.source import Constants, c_type, joined_texts, utf8
 from bitvec.identify.cells import Array, Cells
 from bitvec.identify.schema import BitSchema, Schema, SequenceSchema
 from bitvec.identify.symbol_schema import SymbolSchema

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bitvec.export.source import Constants, joined_texts, narrowed, utf8
+from bitvec.engine.memory import narrowed
+from bitvec.export.source import Constants, joined_texts, utf8
 from bitvec.identify.cells import Array
 
 

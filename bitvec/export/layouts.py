@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from bitvec.engine.memory import narrowed
 from bitvec.export.coding import Store
-from bitvec.export.source import Constants, aligned, c_type, narrowed
+from bitvec.export.source import Constants, aligned, c_type
 from bitvec.identify.cells import Array
 
 HASH_FACTOR = 0x9E3779B1

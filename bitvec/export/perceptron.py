@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from bitvec.engine.memory import narrowed
 from bitvec.export import costs
 from bitvec.export.ids import id_constants
 from bitvec.export.layouts import count_bits, counting_constants, offset_type
 from bitvec.export.report import ExportReport, Program, require_room, rounded
-from bitvec.export.source import Constants, c_type, narrowed
+from bitvec.export.source import Constants, c_type
 from bitvec.networks import VectorPerceptron
 
 MOST_TABLE_BYTES = 2**28

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 
+from bitvec.engine.memory import narrowed
 from bitvec.identify.cells import Array
 
 LINE_WIDTH = 110
@@ -39,15 +40,6 @@ class Constants:
 
 def aligned(n_bytes: int) -> int:
     return -(-n_bytes // 4) * 4
-
-
-def integer_type(lowest: int, highest: int) -> "np.dtype[np.integer]":
-    """The narrowest type that holds both."""
-    return np.min_scalar_type(highest if lowest >= 0 else min(lowest, -highest - 1))
-
-
-def narrowed(numbers: Array) -> Array:
-    return numbers.astype(integer_type(int(numbers.min(initial=0)), int(numbers.max(initial=0))))
 
 
 def c_type(dtype: "np.dtype[np.generic]") -> str:

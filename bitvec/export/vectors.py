@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from bitvec.encoding.labels import labels_of
+from bitvec.engine.memory import narrowed
 from bitvec.export.coding import column_symbols, missing_numbers
 from bitvec.export.ids import expected_ids
 from bitvec.export.report import Program
-from bitvec.export.source import Constants, joined_texts, narrowed, utf8
+from bitvec.export.source import Constants, joined_texts, utf8
 from bitvec.identify import Identifier
 from bitvec.identify.cells import Array
 from bitvec.identify.results import STATUSES

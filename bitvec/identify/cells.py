@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bitvec.engine.memory import integer_type
+
 Array = NDArray[Any]
 
 UNKNOWN = 1
@@ -38,8 +40,8 @@ def common_dtype(arrays: Sequence[Array]) -> np.dtype[Any]:
 
 def narrowest_dtype(values: Array) -> np.dtype[Any]:
     """The narrowest integer type that widens back to these 64-bit values."""
-    lowest, highest = int(values.view(np.int64).min(initial=0)), int(values.view(np.int64).max(initial=0))
-    return np.min_scalar_type(min(lowest, ~highest) if lowest else highest)
+    signed = values.view(np.int64)
+    return integer_type(int(signed.min(initial=0)), int(signed.max(initial=0)))
 
 
 def join_cells(parts: Sequence[Cells]) -> Cells:

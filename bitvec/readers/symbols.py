@@ -86,16 +86,6 @@ def _distinct(array: Any) -> tuple[Any, NDArray[np.int32]]:
     return encoded.dictionary, np.frombuffer(encoded.indices.buffers()[1] or b"", np.int32, len(array))
 
 
-def narrowed(values: NDArray[Any]) -> NDArray[Any]:
-    """Integers in the smallest type that holds them."""
-    if values.dtype == np.uint8:
-        return values
-    lowest = int(values.min(initial=0)) if values.dtype.kind == "i" else 0
-    highest = int(values.max(initial=0))
-    dtype = np.min_scalar_type(min(lowest, -highest - 1) if lowest else highest)
-    return values.view(dtype) if dtype.itemsize == values.itemsize else values.astype(dtype)
-
-
 class Pile:
     """Joins blocks as they come. Numbers go into one array that grows in place, never held twice."""
 

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bitvec.engine.memory import narrowed
 from bitvec.readers.faults import Faults, Mask
 from bitvec.readers.grid import Block, arrow_of, cells_of, quote
 from bitvec.readers.kinds import POSITIVE
 from bitvec.readers.meanings import AlleleMeanings, Mark, Meaning, TableMeanings, UndecidedMeanings
-from bitvec.readers.symbols import Named, Pile, Symbols, frame_of, narrowed
+from bitvec.readers.symbols import Named, Pile, Symbols, frame_of
 from bitvec.readers.table_layout import table_layout
 from bitvec.readers.task import Task
 from bitvec_ext.cells import BLANK, NUMBER, OTHER, Cells, distinct_cells, read_numbers
