@@ -56,15 +56,15 @@ class Builder:
         plan = planner.choose_plan(encoded, int(room * share), self.expected_distance) if share else None
         self.report(2)
         ranks = group_similar(encoded, self.threads) if isinstance(plan, TablePlan) else None
-        strays, most_missing = encoded.strays()
+        strays = encoded.strays() if isinstance(plan, ListPlan) else None
         patterns = Patterns.interleave(encoded, ranks)
         del encoded  # before the tables take their memory
         self.report(3)
         segment = Segment(patterns, first_row, rows, ids, directory, count)
         if isinstance(plan, TablePlan):
             segment = replace(segment, table=Table.train(patterns, plan, self.threads))
-        elif isinstance(plan, ListPlan):
-            segment = replace(segment, lists=Lists.fill(patterns, plan, strays, most_missing, self.threads))
+        elif plan is not None and strays is not None:
+            segment = replace(segment, lists=Lists.fill(patterns, plan, *strays, self.threads))
         self.report(4)
         return segment
 

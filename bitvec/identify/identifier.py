@@ -253,10 +253,9 @@ class Identifier(Model):
             before = self._snapshot
             parts = before.split(before.rows_with(ids))
             segments = [segment.without(ranks) if len(ranks) else segment for segment, _, ranks in parts]
-            after = before.with_segments(tuple(segments))
-            if before.schema.outgrows(after.n_live):
+            if before.schema.outgrows(sum(segment.n_live for segment in segments)):
                 with suppress(OverBudgetError):
-                    self._snapshot = self._compacted(after, threads, None)
+                    self._snapshot = self._compacted(before.with_segments(tuple(segments)), threads, None)
                     return
             self._snapshot = before.with_segments(self._builder(before.schema, threads, None).tidy(segments))
 

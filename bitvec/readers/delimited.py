@@ -112,12 +112,14 @@ class Delimited(Grid):
 
     def _refuse_reordered(self, lines: Lines, header: Row, name: str) -> None:
         """Look for the header's names in another order, on the first lines that hold this one of them."""
+        if len(name) <= 1 or name.isdigit():
+            return  # Single letters and numbers in any order are as likely to be data.
+        names = sorted(header.cells)
         for match in islice(re.finditer(re.escape(name), lines.text), 16):
             start = lines.text.rfind("\n", 0, match.start()) + 1
             line = lines.text[start : lines.text.find("\n", start) % (len(lines.text) + 1)]
             cells = [cell.strip(' "') for cell in line.split(self._separator)]
-            # Single letters and numbers in any order are as likely to be data.
-            if cells != header.cells and sorted(cells) == sorted(header.cells) and len(name) > 1 and not name.isdigit():
+            if cells != header.cells and sorted(cells) == names:
                 where = "line " + str(lines.first + lines.text.count("\n", 0, start))
                 raise self._source.error("repeats the header in another order: add the joined files one by one", where)
 
