@@ -243,7 +243,7 @@ class ShardedIdentifier:
         limits = distance_limits(name, limits, 1 if count is None else count, self.n_positions)
         if question.k is not None:
             require_memory(f"an answer of k={question.k:,}", 48 * (count or 1) * question.k)
-        subsets = [None] * self.n_shards if among is None else self._subsets(Ids.of(among))
+        subsets = [None] * self.n_shards if among is None else self._subsets(Ids.of(among).distinct())
         n_side_by_side = max(1, -(-sum(self._cluster.worker_threads().values()) // self.n_shards))
         waiting: deque[Any] = deque()
         answers: list[Answer] = []
